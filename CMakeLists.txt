@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.22)
+project(infobound LANGUAGES CXX)
+
+option(INFOBOUND_OPENMP "Use OpenMP where the compiler has it" ON)
+option(INFOBOUND_WERROR "Treat compiler warnings as errors" OFF)
+set(INFOBOUND_EIGEN_DIR "" CACHE PATH "A folder that holds Eigen/Core, in place of the vendored copy")
+set(INFOBOUND_INSTRUCTION_SETS "" CACHE STRING "Some of baseline;avx2;avx512 (default: all that the target has)")
+
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
+  message(FATAL_ERROR "infobound uses vector extensions, so it needs GCC 11+ or Clang 14+.")
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+if(INFOBOUND_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+endif()
+
+set(eigen_dir "${INFOBOUND_EIGEN_DIR}")
+if(NOT eigen_dir)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c
+            "import importlib.metadata as m; print(m.distribution('eigency').locate_file('eigency/eigen'))"
+    OUTPUT_VARIABLE eigen_dir OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  file(TO_CMAKE_PATH "${eigen_dir}" eigen_dir)
+endif()
+file(GLOB eigen_licences "${eigen_dir}/COPYING.*")
+install(FILES ${eigen_licences} DESTINATION infobound/_core/licences/eigen)
+
+set(instruction_sets ${INFOBOUND_INSTRUCTION_SETS})
+if(NOT instruction_sets)
+  include(CheckCXXSymbolExists)
+  check_cxx_symbol_exists(__x86_64__ "" targets_x86_64)
+  set(instruction_sets baseline)
+  if(targets_x86_64)
+    list(APPEND instruction_sets avx2 avx512)
+  endif()
+endif()
+set(avx2_flags -mavx2 -mfma -mbmi -mbmi2)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512vl -mavx512bw -mprefer-vector-width=512)
+
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${INFOBOUND_WERROR}>:-Werror>)
+
+python_add_library(cpu MODULE WITH_SOABI cpp/bindings/cpu.cpp)
+install(TARGETS cpu DESTINATION infobound/_core)
+
+# One module for each instruction set, so that code built with different flags never meets.
+file(GLOB sources CONFIGURE_DEPENDS cpp/*/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/cpu\\.cpp$")
+foreach(name IN LISTS instruction_sets)
+  python_add_library(${name} MODULE WITH_SOABI ${sources})
+  target_include_directories(${name} PRIVATE cpp)
+  target_include_directories(${name} SYSTEM PRIVATE "${eigen_dir}")
+  target_compile_definitions(${name} PRIVATE INFOBOUND_MODULE=${name} EIGEN_DONT_PARALLELIZE)
+  target_compile_options(${name} PRIVATE ${${name}_flags} -ffp-contract=off -fno-math-errno -Wno-psabi)
+  target_link_libraries(${name} PRIVATE pybind11::headers $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+  install(TARGETS ${name} DESTINATION infobound/_core)
+endforeach()

@@ -1,0 +1,101 @@
+#include "bindings/bindings.hpp"
+#include "field/cholesky.hpp"
+#include "field/circulant.hpp"
+#include "field/likelihood.hpp"
+#include "field/matern.hpp"
+#include "sampling/arrays.hpp"
+
+namespace infobound {
+namespace {
+
+Eigen::MatrixXd matrix_of(const Array& array) {
+  check(array.ndim() == 2, "a matrix needs two axes");
+  return Eigen::Map<const Eigen::MatrixXd>(array.data(), array.shape(1), array.shape(0))
+      .transpose();
+}
+
+Eigen::VectorXd vector_of(const Array& array) {
+  return Eigen::Map<const Eigen::VectorXd>(array.data(), array.size());
+}
+
+// Each call runs Python, which gives Ctrl-C its chance.
+Blocks blocks_of(const py::function& function) {
+  return [&function](Index top, Index bottom, Index left, Index right) {
+    const py::gil_scoped_acquire acquire;
+    return matrix_of(function(top, bottom, left, right));
+  };
+}
+
+using SharedSampler = std::shared_ptr<Sampler>;
+
+}  // namespace
+
+void bind_field(py::module_& module) {
+  py::class_<Matern>(module, "Matern")
+      .def(py::init<double>())
+      .def("__call__", [](const Matern& self, const Array& distances) {
+        Array result(std::vector<Index>(distances.shape(), distances.shape() + distances.ndim()));
+        double* const out = result.mutable_data();
+        without_gil([&] {
+          std::transform(distances.data(), distances.data() + distances.size(), out,
+                         std::cref(self));
+        });
+        return result;
+      });
+
+  py::class_<NuggetProfile>(module, "NuggetProfile")
+      .def(py::init([](const Array& correlation, const Array& values) {
+        return without_gil(
+            [&] { return NuggetProfile(matrix_of(correlation), vector_of(values)); });
+      }))
+      .def("__call__", [](const NuggetProfile& self, double share) {
+        const auto fit = self(share);
+        return std::tuple(fit.log_likelihood, fit.mean, fit.sill);
+      });
+
+  py::class_<Sampler, SharedSampler>(module, "Sampler")
+      .def_property_readonly("dimension", &Sampler::dimension)
+      .def_property_readonly("workspace", &Sampler::workspace)
+      .def(
+          "sample",
+          [](const Sampler& self, const Stream::Key& key, std::uint64_t first, Array fields,
+             int threads) {
+            check(fields.ndim() == 2 && fields.shape(1) == self.size(),
+                  "wrong shape for the fields");
+            double* const out = fields.mutable_data();
+            without_gil([&] { sample_fields(self, {key}, first, fields.shape(0), threads, out); });
+          },
+          py::arg(), py::arg(), py::arg().noconvert(), py::arg())
+      .def("transform", [](const Sampler& self, const Array& normals) {
+        check(normals.ndim() == 2 && normals.shape(1) == self.dimension(),
+              "wrong shape for the normals");
+        Array fields({normals.shape(0), self.size()});
+        double* const out = fields.mutable_data();
+        without_gil([&] { transform_normals(self, normals.data(), normals.shape(0), out); });
+        return fields;
+      });
+
+  module.def("fft_cost", Fft::cost);
+  module.def("circulant_sampler", [](std::vector<Index> shape, const Array& spectrum) {
+    const std::vector<Index> padded(spectrum.shape(), spectrum.shape() + spectrum.ndim());
+    return without_gil([&]() -> SharedSampler {
+      return std::make_shared<CirculantSampler>(shape, padded, view(spectrum));
+    });
+  });
+  module.def(
+      "banded_sampler",
+      [](const py::function& blocks, Index size, Index band, double least_pivot) -> SharedSampler {
+        return banded_cholesky(blocks_of(blocks), size, band, least_pivot);
+      },
+      WithoutGil());
+  module.def(
+      "pivoted_sampler",
+      [](const py::function& blocks, const Array& diagonal, double nugget, double tolerance,
+         Index most_rank) -> SharedSampler {
+        return pivoted_cholesky(blocks_of(blocks), vector_of(diagonal), nugget, tolerance,
+                                most_rank);
+      },
+      WithoutGil());
+}
+
+}  // namespace infobound

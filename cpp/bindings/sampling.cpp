@@ -1,0 +1,38 @@
+#include "bindings/bindings.hpp"
+#include "sampling/field_model.hpp"
+#include "sampling/loop.hpp"
+
+namespace infobound {
+
+void bind_sampling(py::module_& module) {
+  py::register_exception<SampleFailure>(module, "SampleFailure");
+
+  py::class_<Model, std::shared_ptr<Model>>(module, "Model")
+      .def_property_readonly("workspace", &Model::workspace);
+  module.def("field_model",
+             [](std::shared_ptr<Sampler> sampler, double mean,
+                std::shared_ptr<Flow> flow) -> std::shared_ptr<Model> {
+               return std::make_shared<FieldModel>(sampler, mean, flow);
+             });
+
+  using Step = std::tuple<std::string, Index, Index, double>;
+  py::class_<Loop>(module, "Loop")
+      .def(py::init([](std::shared_ptr<Model> model, const std::vector<Step>& steps,
+                       std::vector<Index> tallied, std::vector<Index> stored,
+                       const Stream::Key& key, int threads) {
+        std::vector<Program::Step> program;
+        for (const auto& [operation, left, right, value] : steps)
+          program.push_back({operation, left, right, value});
+        return Loop(model, program, tallied, stored, {key}, threads);
+      }))
+      .def("advance",
+           [](Loop& self, std::uint64_t first, Index count) {
+             Array stored({self.stored_count(), count});
+             double* const out = stored.mutable_data();
+             without_gil([&] { self.advance(first, count, out); });
+             return stored;
+           })
+      .def("tallies", &Loop::tallies);
+}
+
+}  // namespace infobound

@@ -1,0 +1,138 @@
+#include "bounds/condense.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "lanes/math.hpp"
+#include "lanes/parallel.hpp"
+
+namespace infobound {
+namespace {
+
+constexpr Index kLeastToCondense = 8192;
+constexpr int kBinBits = 7, kLowBits = 52 - kBinBits;
+
+// A bin's sums of weight * t^k for k = 0 to 3, with t the place within the bin.
+typedef double Sums __attribute__((vector_size(32)));
+
+// Bins for the distance d from each end, in units. They are the leading bits of d + 2^-depth, and
+// so widen geometrically from a floor.
+class Histogram {
+ public:
+  explicit Histogram(int depth)
+      : floor_(std::ldexp(1.0, -depth)),
+        per_side_(Index{depth} << kBinBits),
+        sums_(2 * per_side_) {}
+
+  template <bool kWeighted>
+  void add(std::span<const double> values, const double* weights, const Law& law) {
+    constexpr Index kBatch = 128;
+    const double low = law.end(-1), high = law.end(1), scale = 1 / law.unit(), floor = floor_;
+    const std::uint64_t first_bin = std::bit_cast<std::uint64_t>(floor) >> kLowBits;
+    const Real low_side = as_reals(Word(-first_bin * sizeof(Sums)));
+    const Real high_side = as_reals(Word((per_side_ - first_bin) * sizeof(Sums)));
+    char* const table = reinterpret_cast<char*>(sums_.data());
+    alignas(64) double last[kBatch], places[kBatch], terms[kBatch][4];
+    alignas(64) std::uint64_t offsets[kBatch];
+
+    for (Index start = 0; start < length(values); start += kBatch) {
+      const Index count = std::min(kBatch, length(values) - start);
+      const double* from = &values[start];
+      if (count < kBatch) {
+        std::fill(std::copy_n(from, count, last), last + kBatch, low);
+        from = last;
+      }
+      for (Index i = 0; i < kBatch; i += kLanes) {
+        const Real x = Real::load(from + i), above = x - low, below = high - x;
+        const Word bits = as_words(fma(min(above, below), scale, floor));
+        const Word side = as_words(if_less(below, above, high_side, low_side));
+        ((bits >> kLowBits << 5) + side).store(offsets + i);
+        (as_reals(((bits << kBinBits) & kMantissaBits) | kBitsOfOne) - 1.0).store(places + i);
+      }
+      for (Index i = 0; i < kBatch; ++i) {
+        const double t = places[i];
+        terms[i][0] = 1, terms[i][1] = t, terms[i][2] = t * t, terms[i][3] = t * t * t;
+      }
+      IB_UNROLL
+      for (Index i = 0; i < count; ++i) {
+        Sums term;
+        std::memcpy(&term, terms[i], sizeof term);
+        if constexpr (kWeighted) term *= weights[start + i];
+        *reinterpret_cast<Sums*>(table + offsets[i]) += term;
+      }
+    }
+  }
+
+  void merge(const Histogram& other) {
+    for (Index bin = 0; bin < length(sums_); ++bin) sums_[bin] += other.sums_[bin];
+  }
+
+  // Whether some value is too near an end to be told from it at this depth.
+  bool crowded() const { return sums_[0][1] > 0 || sums_[per_side_][1] > 0; }
+
+  void pour_into(Law& law) const {
+    const auto edge = [&](Index bin) {
+      return std::bit_cast<double>(std::bit_cast<std::int64_t>(floor_) + (bin << kLowBits)) -
+             floor_;
+    };
+    for (Index bin = 0; bin < length(sums_); ++bin) {
+      const Sums& sums = sums_[bin];
+      if (sums[0] == 0) continue;
+      const bool high = bin >= per_side_;
+      const Index own = bin - high * per_side_;
+      const Sums means = sums / sums[0];
+      law.add_near(high ? 1 : -1,
+                   {sums[0], edge(own), edge(own + 1), {means[1], means[2], means[3]}});
+    }
+  }
+
+ private:
+  double floor_;
+  Index per_side_;
+  std::vector<Sums> sums_;
+};
+
+// The parts depend only on the size, and are summed in order, so threads change nothing.
+Histogram histogram_of(std::span<const double> values, std::span<const double> weights,
+                       const Law& law, int depth, Index most_parts, int threads) {
+  const Index parts = std::clamp<Index>(length(values) >> 19, 1, most_parts);
+  const Index part_size = divide_up(length(values), parts);
+  std::vector<Histogram> histograms;
+  for (Index part = 0; part < parts; ++part) histograms.emplace_back(depth);
+  parallel_for(parts, threads, [&](Index part, int) {
+    const Index start = part * part_size;
+    const auto own = values.subspan(start, std::min(part_size, length(values) - start));
+    if (weights.empty()) return histograms[part].add<false>(own, nullptr, law);
+    histograms[part].add<true>(own, &weights[start], law);
+  });
+  for (Index part = 1; part < parts; ++part) histograms[0].merge(histograms[part]);
+  return std::move(histograms[0]);
+}
+
+}  // namespace
+
+Law law_of(std::span<const double> values, std::span<const double> weights, double low, double high,
+           int threads) {
+  check(weights.empty() || weights.size() == values.size(), "there must be one weight per value");
+  Law law(low, high);
+  if (length(values) < kLeastToCondense) {
+    for (Index i = 0; i < length(values); ++i) law.add(values[i], weights.empty() ? 1 : weights[i]);
+  } else {
+    Histogram histogram = histogram_of(values, weights, law, 32, 16, threads);
+    if (histogram.crowded()) histogram = histogram_of(values, weights, law, 900, 1, 1);
+    histogram.pour_into(law);
+  }
+  law.finish();
+  return law;
+}
+
+Law law_of(std::span<const Cluster> clusters, std::array<double, 2> ties) {
+  check(!clusters.empty(), "the tally is empty");
+  Law law(clusters.front().low, clusters.back().high);
+  for (const Cluster& cluster : clusters) law.add(cluster);
+  law.finish();
+  for (int sign : {-1, 1}) law.set_weight_at_end(sign, ties[sign > 0]);
+  return law;
+}
+
+}  // namespace infobound

@@ -1,0 +1,90 @@
+#include "field/cholesky.hpp"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+
+namespace infobound {
+namespace {
+
+Eigen::MatrixXd fetch(const Blocks& blocks, Index top, Index bottom, Index left, Index right) {
+  Eigen::MatrixXd block = blocks(top, bottom, left, right);
+  check(block.rows() == bottom - top && block.cols() == right - left && block.allFinite(),
+        "a block of the covariance matrix has the wrong shape or is not finite");
+  return block;
+}
+
+}  // namespace
+
+// Works down strips of rows, each holding the columns from the band's edge to the diagonal.
+std::unique_ptr<FactorSampler> banded_cholesky(const Blocks& blocks, Index size, Index band,
+                                               double least_pivot) {
+  const Index tile = band <= 128 ? 32 : 128;
+  const auto left_edge = [&](Index top) { return std::max<Index>(0, top - round_up(band, tile)); };
+  std::vector<Eigen::MatrixXd> strips;
+  for (Index top = 0; top < size; top += tile) {
+    const Index left = left_edge(top), rows = std::min(tile, size - top);
+    Eigen::MatrixXd strip = fetch(blocks, top, top + rows, left, top + rows);
+    for (Index column = 0; column < strip.cols(); ++column)
+      for (Index row = left + column + band + 1 - top; row < rows; ++row)
+        if (row >= 0) strip(row, column) = 0;
+
+    for (Index start = left; start < top; start += tile) {
+      const Eigen::MatrixXd& above = strips[start / tile];
+      auto block = strip.middleCols(start - left, tile);
+      block.noalias() -= strip.leftCols(start - left) *
+                         above.middleCols(left - left_edge(start), start - left).transpose();
+      above.rightCols(tile)
+          .triangularView<Eigen::Lower>()
+          .transpose()
+          .solveInPlace<Eigen::OnTheRight>(block);
+    }
+    Eigen::MatrixXd corner = strip.rightCols(rows);
+    corner.noalias() -= strip.leftCols(top - left) * strip.leftCols(top - left).transpose();
+    const Eigen::LLT<Eigen::MatrixXd> factor(corner);
+    if (factor.info() != Eigen::Success ||
+        !(factor.matrixLLT().diagonal().array().square() >= least_pivot).all())
+      return nullptr;
+    strip.rightCols(rows) = factor.matrixL();
+    strips.push_back(std::move(strip));
+  }
+  return std::make_unique<FactorSampler>(
+      size, size, 0.0,
+      [&](Index row) { return FactorSampler::Columns{std::max<Index>(0, row - band), row + 1}; },
+      [&](Index row, Index column) {
+        return strips[row / tile](row % tile, column - left_edge(row / tile * tile));
+      });
+}
+
+// Late pivots are tiny and often tied, so rounding decides them. Plain loops, whose result does not
+// depend on the vector width, make every instruction set choose the same factor.
+std::unique_ptr<FactorSampler> pivoted_cholesky(const Blocks& blocks, Eigen::VectorXd diagonal,
+                                                double nugget, double tolerance, Index most_rank) {
+  const Index size = diagonal.size();
+  double* const residual = diagonal.data();
+  std::vector<Eigen::MatrixXd> columns;
+  for (;;) {
+    const Index pivot = std::max_element(residual, residual + size) - residual;
+    if (!(residual[pivot] > tolerance)) break;
+    if (length(columns) >= most_rank) return nullptr;
+    Eigen::MatrixXd column = fetch(blocks, 0, size, pivot, pivot + 1);
+    double* __restrict const entries = column.data();
+    for (const Eigen::MatrixXd& earlier : columns) {
+      const double* const from = earlier.data();
+      const double weight = from[pivot];
+      for (Index row = 0; row < size; ++row) entries[row] -= weight * from[row];
+    }
+    const double scale = 1 / std::sqrt(residual[pivot]);
+    for (Index row = 0; row < size; ++row) {
+      entries[row] *= scale;
+      residual[row] -= entries[row] * entries[row];
+    }
+    residual[pivot] = 0;
+    columns.push_back(std::move(column));
+  }
+  return std::make_unique<FactorSampler>(
+      size, length(columns), std::sqrt(nugget),
+      [&](Index) { return FactorSampler::Columns{0, length(columns)}; },
+      [&](Index row, Index column) { return columns[column](row); });
+}
+
+}  // namespace infobound

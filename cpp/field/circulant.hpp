@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "field/sampler.hpp"
+#include "lanes/fft.hpp"
+
+namespace infobound {
+
+// Circulant embedding (Dietrich and Newsam, 1997) of a stationary field on a grid.
+//
+// Neighbours along the last axis are paired into complex numbers, and the spectrum of those is
+// drawn directly. One real field thus costs one normal per point and a complex FFT of half size.
+class CirculantSampler final : public Sampler {
+ public:
+  // `spectrum` holds the embedding's eigenvalues, none negative, row-major on `padded`, whose last
+  // extent is even.
+  CirculantSampler(std::vector<Index> shape, std::vector<Index> padded,
+                   std::span<const double> spectrum);
+
+  Index size() const override { return length(row_starts_) * row_length_; }
+  Index dimension() const override { return round_up(normals_, Noise::kStep); }
+  Index workspace() const override { return round_up(2 * fft_.size(), kBundle); }
+  void draw(Noise& noise, Real* work) const override;
+
+ private:
+  // Frequencies k and -k are correlated: C(k) = own Z, and C(-k) = i shared conj(Z) + rest Z'.
+  struct Pair {
+    std::int32_t at, mirror_at;
+    double own, rest, shared;
+  };
+  // Where k = -k, the same holds between the real and the imaginary part.
+  struct Single {
+    Index at;
+    double own, rest, shared;
+  };
+
+  Fft fft_;
+  std::vector<Pair> pairs_;
+  std::vector<Single> singles_;
+  std::vector<Index> row_starts_;
+  Index row_length_, normals_;
+};
+
+}  // namespace infobound

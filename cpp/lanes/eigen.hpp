@@ -1,0 +1,5 @@
+#pragma once
+
+#include "lanes/intrinsics.hpp"
+
+#include <Eigen/Core>

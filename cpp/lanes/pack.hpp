@@ -1,0 +1,186 @@
+// SIMD packs: the only file that knows the instruction set.
+//
+// The build turns off automatic contraction, so a fused multiply-add happens only where `fma` is
+// written. Lane arithmetic is thus the same on every instruction set that has one.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#include "lanes/check.hpp"
+#include "lanes/intrinsics.hpp"
+
+#define IB_INLINE inline __attribute__((always_inline))
+#define IB_UNROLL _Pragma("GCC unroll 16")
+
+namespace infobound {
+
+#if defined(__AVX512F__)
+inline constexpr int kLanes = 8;
+#elif defined(__AVX2__)
+inline constexpr int kLanes = 4;
+#else
+inline constexpr int kLanes = 2;
+#endif
+
+// How many registers a long dependent chain needs side by side to hide its latency.
+inline constexpr int kBundle = 4;
+
+namespace native {
+
+template <class T>
+struct VectorOf {
+  typedef T type __attribute__((vector_size(8 * kLanes)));
+};
+using Real = VectorOf<double>::type;
+
+IB_INLINE Real fma(Real a, Real b, Real c) {
+#if defined(__AVX512F__)
+  return _mm512_fmadd_pd(a, b, c);
+#elif defined(__AVX2__)
+  return _mm256_fmadd_pd(a, b, c);
+#elif defined(__aarch64__)
+  return vfmaq_f64(c, a, b);
+#else
+  return a * b + c;
+#endif
+}
+
+IB_INLINE Real sqrt(Real a) {
+  IB_UNROLL
+  for (int lane = 0; lane < kLanes; ++lane) a[lane] = __builtin_sqrt(a[lane]);
+  return a;
+}
+
+// Both give b where either is NaN.
+#if defined(__AVX512F__)
+IB_INLINE Real min(Real a, Real b) { return _mm512_min_pd(a, b); }
+IB_INLINE Real max(Real a, Real b) { return _mm512_max_pd(a, b); }
+#elif defined(__AVX2__)
+IB_INLINE Real min(Real a, Real b) { return _mm256_min_pd(a, b); }
+IB_INLINE Real max(Real a, Real b) { return _mm256_max_pd(a, b); }
+#else
+IB_INLINE Real min(Real a, Real b) { return a < b ? a : b; }
+IB_INLINE Real max(Real a, Real b) { return a > b ? a : b; }
+#endif
+
+IB_INLINE bool any_less(Real a, Real b) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ);
+#elif defined(__AVX2__)
+  return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ));
+#else
+  return (a[0] < b[0]) | (a[1] < b[1]);
+#endif
+}
+
+}  // namespace native
+
+#define IB_EACH(Result, expression)                     \
+  Result result;                                        \
+  IB_UNROLL                                             \
+  for (int k = 0; k < N; ++k) result.v[k] = expression; \
+  return result
+
+#define IB_OPERATOR(op)                                                                  \
+  friend IB_INLINE Pack operator op(Pack a, Pack b) { IB_EACH(Pack, a.v[k] op b.v[k]); } \
+  IB_INLINE Pack& operator op## = (Pack b) { return *this = *this op b; }
+
+// N registers of kLanes numbers, worked on side by side. A scalar converts by broadcasting.
+template <class T, int N>
+struct Pack {
+  using Native = typename native::VectorOf<T>::type;
+  static constexpr int kSize = N * kLanes;
+  Native v[N];
+
+  Pack() = default;
+  IB_INLINE Pack(T scalar) {
+    IB_UNROLL
+    for (int k = 0; k < N; ++k) v[k] = scalar - Native{};
+  }
+
+  // kSize consecutive numbers, with any alignment.
+  static IB_INLINE Pack load(const void* from) {
+    Pack result;
+    IB_UNROLL
+    for (int k = 0; k < N; ++k)
+      std::memcpy(&result.v[k], static_cast<const char*>(from) + k * sizeof(Native),
+                  sizeof(Native));
+    return result;
+  }
+  IB_INLINE void store(void* to) const {
+    IB_UNROLL
+    for (int k = 0; k < N; ++k)
+      std::memcpy(static_cast<char*>(to) + k * sizeof(Native), &v[k], sizeof(Native));
+  }
+
+  IB_INLINE T operator[](Index lane) const { return v[lane / kLanes][lane % kLanes]; }
+  IB_INLINE void set(Index lane, T value) { v[lane / kLanes][lane % kLanes] = value; }
+  IB_INLINE Pack<T, 1> part(int k) const { return Pack<T, 1>::load(&v[k]); }
+
+  IB_OPERATOR(+)
+  IB_OPERATOR(-)
+  IB_OPERATOR(*)
+  IB_OPERATOR(/)
+  IB_OPERATOR(&)
+  IB_OPERATOR(|)
+  IB_OPERATOR(^)
+  friend IB_INLINE Pack operator-(Pack a) { IB_EACH(Pack, -a.v[k]); }
+  friend IB_INLINE Pack operator<<(Pack a, int bits) { IB_EACH(Pack, a.v[k] << bits); }
+  friend IB_INLINE Pack operator>>(Pack a, int bits) { IB_EACH(Pack, a.v[k] >> bits); }
+
+  friend IB_INLINE Pack fma(Pack a, Pack b, Pack c) {
+    IB_EACH(Pack, native::fma(a.v[k], b.v[k], c.v[k]));
+  }
+  friend IB_INLINE Pack sqrt(Pack a) { IB_EACH(Pack, native::sqrt(a.v[k])); }
+  friend IB_INLINE Pack min(Pack a, Pack b) { IB_EACH(Pack, native::min(a.v[k], b.v[k])); }
+  friend IB_INLINE Pack max(Pack a, Pack b) { IB_EACH(Pack, native::max(a.v[k], b.v[k])); }
+  // Lane by lane: a < b ? then : otherwise.
+  friend IB_INLINE Pack if_less(Pack a, Pack b, Pack then, Pack otherwise) {
+    IB_EACH(Pack, a.v[k] < b.v[k] ? then.v[k] : otherwise.v[k]);
+  }
+  friend IB_INLINE bool any_less(Pack a, Pack b) {
+    bool found = false;
+    IB_UNROLL
+    for (int k = 0; k < N; ++k) found |= native::any_less(a.v[k], b.v[k]);
+    return found;
+  }
+  friend IB_INLINE T sum(Pack a) {
+    Native total = a.v[0];
+    for (int k = 1; k < N; ++k) total += a.v[k];
+    T result = 0;
+    for (int lane = 0; lane < kLanes; ++lane) result += total[lane];
+    return result;
+  }
+};
+
+template <int N>
+using Reals = Pack<double, N>;
+template <int N>
+using Words = Pack<std::uint64_t, N>;
+using Real = Reals<1>;
+using Word = Words<1>;
+using Bundle = Reals<kBundle>;
+
+template <int N>
+IB_INLINE Words<N> as_words(Reals<N> a) {
+  IB_EACH(Words<N>, reinterpret_cast<Word::Native>(a.v[k]));
+}
+
+template <int N>
+IB_INLINE Reals<N> as_reals(Words<N> a) {
+  IB_EACH(Reals<N>, reinterpret_cast<Real::Native>(a.v[k]));
+}
+
+// Lane by lane: `then` where the word's top bit is set.
+template <int N>
+IB_INLINE Reals<N> if_top_bit(Words<N> word, Reals<N> then, Reals<N> otherwise) {
+  using Signed = native::VectorOf<std::int64_t>::type;
+  IB_EACH(Reals<N>, reinterpret_cast<Signed>(word.v[k]) < 0 ? then.v[k] : otherwise.v[k]);
+}
+
+#undef IB_OPERATOR
+#undef IB_EACH
+
+}  // namespace infobound

@@ -1,0 +1,102 @@
+#include "lanes/random.hpp"
+
+#include <algorithm>
+
+#include "lanes/math.hpp"
+
+namespace infobound {
+namespace {
+
+constexpr std::uint64_t kGolden = 0x9E3779B97F4A7C15;
+
+// A uniform below this is drawn again, given that it is below it. The radius of the normals is
+// then not cut off by the 52 bits of one draw, and keeps 40 bits however far out it lies.
+constexpr double kTail = 0x1p-12;
+
+template <class T>
+IB_INLINE T split_mix(T z) {
+  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL;
+  z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL;
+  return z ^ (z >> 31);
+}
+
+IB_INLINE Word rotate(Word x, int bits) { return (x << bits) | (x >> (64 - bits)); }
+
+IB_INLINE Word xoshiro(std::array<Word, 4>& s) {
+  const Word result = rotate(s[0] + s[3], 23) + s[0];
+  const Word odd = s[1] ^ s[3], even = s[0] ^ s[2];
+  s = {s[0] ^ odd, s[1] ^ even, even ^ (s[1] << 17), rotate(odd, 45)};
+  return result;
+}
+
+// The low 52 bits, as a number in [1, 2).
+template <int N>
+IB_INLINE Reals<N> one_to_two(Words<N> word) {
+  return as_reals((word & kMantissaBits) | kBitsOfOne);
+}
+
+// Takes [1, 2) to the midpoints of 2^52 equal parts of (0, 1).
+constexpr double kAlmostOne = 1 - 0x1p-53;
+
+}  // namespace
+
+RandomNoise::RandomNoise(const Stream& stream, std::uint64_t first_sample) {
+  Word position = first_sample;
+  for (int lane = 0; lane < kLanes; ++lane) position.set(lane, first_sample + lane);
+  position *= kGolden;
+  for (int k = 0; k < 4; ++k) state_[k] = split_mix(position + stream.key[k]);
+  tail_state_ = split_mix(position + stream.key[4]);
+}
+
+double RandomNoise::uniform_in_tail(int lane) {
+  double scale = 1, uniform;
+  do {
+    scale *= kTail;
+    tail_state_.set(lane, tail_state_[lane] + kGolden);
+    uniform = one_to_two(Word(split_mix(tail_state_[lane])))[0] - kAlmostOne;
+  } while (uniform < kTail && scale > 0x1p-900);
+  return scale * uniform;
+}
+
+// Three short loops over a batch run faster than one long one, whose dependent chain is more than
+// the processor can look past.
+void RandomNoise::fill(Real* out, Index count) {
+  constexpr Index kBatch = 8 * kStep;
+  for (; count > 0; count -= kBatch, out += kBatch) {
+    Real* const end = out + std::min(count, kBatch);
+
+    auto state = state_;
+    Real least = 1.0;
+    for (Real* at = out; at < end; at += kStep) {
+      IB_UNROLL
+      for (int k = 0; k < kBundle; ++k) {
+        const Real uniform = one_to_two(xoshiro(state)) - kAlmostOne;
+        least = min(least, uniform);
+        at[k] = uniform;
+        at[kBundle + k] = as_reals(xoshiro(state));
+      }
+    }
+    state_ = state;
+
+    if (any_less(least, kTail))
+      for (Real* at = out; at < end; at += kStep)
+        for (int k = 0; k < kBundle; ++k)
+          if (any_less(at[k], kTail))
+            for (int lane = 0; lane < kLanes; ++lane)
+              if (at[k][lane] < kTail) at[k].set(lane, uniform_in_tail(lane));
+
+    for (Real* at = out; at < end; at += kStep) minus_twice_log(Bundle::load(at)).store(at);
+
+    for (Real* at = out; at < end; at += kStep) {
+      const Bundle radius = sqrt(Bundle::load(at));
+      // The low bits pick an angle within one quadrant, and the top two pick the quadrant.
+      const auto word = Words<kBundle>::load(at + kBundle);
+      const auto [cos, sin] = cos_sin_of_right_angles(one_to_two(word) - 1.5);
+      const Bundle along = as_reals(as_words(cos) ^ ((word << 1) & kSignBit));
+      (radius * if_top_bit(word, along, sin)).store(at);
+      (radius * if_top_bit(word, sin, along)).store(at + kBundle);
+    }
+  }
+}
+
+}  // namespace infobound

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "field/sampler.hpp"
+#include "flow/flow.hpp"
+#include "sampling/model.hpp"
+
+namespace infobound {
+
+// A Gaussian field, taken as the logarithm of a flow problem's conductivity.
+class FieldModel final : public Model {
+ public:
+  FieldModel(std::shared_ptr<const Sampler> sampler, double mean, std::shared_ptr<const Flow> flow);
+
+  Index outputs() const override { return flow_->outputs(); }
+  Index workspace() const override { return sampler_->workspace() + flow_->workspace(); }
+  const Real* run(Noise& noise, Real* work) const override;
+
+ private:
+  std::shared_ptr<const Sampler> sampler_;
+  double mean_;
+  std::shared_ptr<const Flow> flow_;
+};
+
+}  // namespace infobound

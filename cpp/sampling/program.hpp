@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lanes/pack.hpp"
+
+namespace infobound {
+
+// Arithmetic on a solution, lane by lane. Step i leaves its result in register i.
+class Program {
+ public:
+  // "input" reads entry `left` of the solution, and "constant" gives `value`. The others combine
+  // registers `left` and `right` as the NumPy function of the same name does.
+  struct Step {
+    std::string operation;
+    Index left, right;
+    double value;
+  };
+
+  Program(const std::vector<Step>& steps, Index inputs);
+
+  Index registers() const { return length(steps_); }
+  // Returns zero in each lane whose registers are all finite, and NaN in the others.
+  Real run(const Real* solution, Real* registers) const;
+
+ private:
+  enum Operation {
+    kInput,
+    kConstant,
+    kAdd,
+    kSubtract,
+    kMultiply,
+    kDivide,
+    kMinimum,
+    kMaximum,
+    kLess,
+    kLessEqual
+  };
+  struct Decoded {
+    Operation operation;
+    Index left, right;
+    double value;
+  };
+  std::vector<Decoded> steps_;
+};
+
+}  // namespace infobound

@@ -1,0 +1,61 @@
+"""How wrong can a prediction be, if its probabilistic model is wrong?
+
+Sample a nominal model once, and bound a goal over every model within a relative-entropy budget.
+"""
+
+from ._core import INSTRUCTION_SET
+from .bounds.band import Band
+from .bounds.bound import bound
+from .bounds.cumulant import Cumulant
+from .bounds.hybrid import Nested
+from .bounds.moments import Moments
+from .bounds.result import Bound, Bounds, LeastBudget
+from .bounds.tally import Tally
+from .fields.covariance import Covariance, Exponential, Matern, SquaredExponential
+from .fields.divergence import chi_squared, relative_entropy, renyi_divergence
+from .fields.field import Field
+from .fields.fitting import Fit, fit
+from .fields.sampler import FieldSampler
+from .flow.darcy import Darcy, Solution
+from .flow.goals import Head, Outflow
+from .goals import Function, Goal
+from .grid import Grid
+from .sampling.program import SampleError
+from .sampling.run import Run
+from .sampling.simulate import simulate
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "INSTRUCTION_SET",
+    "Band",
+    "Bound",
+    "Bounds",
+    "Covariance",
+    "Cumulant",
+    "Darcy",
+    "Exponential",
+    "Field",
+    "FieldSampler",
+    "Fit",
+    "Function",
+    "Goal",
+    "Grid",
+    "Head",
+    "LeastBudget",
+    "Matern",
+    "Moments",
+    "Nested",
+    "Outflow",
+    "Run",
+    "SampleError",
+    "Solution",
+    "SquaredExponential",
+    "Tally",
+    "bound",
+    "chi_squared",
+    "fit",
+    "relative_entropy",
+    "renyi_divergence",
+    "simulate",
+]

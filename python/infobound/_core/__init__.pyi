@@ -1,0 +1,125 @@
+from collections.abc import Callable, Sequence
+from typing import TypeAlias, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Blocks: TypeAlias = Callable[[int, int, int, int], _Floats]
+
+INSTRUCTION_SET: str
+INSTRUCTION_SETS: tuple[str, ...]
+LANES: int
+
+def default_threads() -> int: ...
+
+class Tally:
+    @overload
+    def __init__(self) -> None: ...
+    @overload
+    def __init__(self, shift: int, bins: NDArray[np.uint64], ties: list[int], /) -> None: ...
+    def add(self, values: _Floats, /) -> None: ...
+    def merge(self, other: Tally, /) -> None: ...
+    def state(self) -> tuple[int, NDArray[np.uint64], list[int]]: ...
+    def clusters(self) -> tuple[_Floats, list[int]]: ...
+
+class Scan:
+    low: float
+    high: float
+    finite: bool
+    fingerprint: int
+    def __init__(self, values: _Floats, /) -> None: ...
+
+def serially_correlated(values: _Floats, summary: Scan, /) -> bool: ...
+def least_ratio(
+    convex: Callable[[float], float], guess: float, least: float, most: float, /
+) -> tuple[float, float]: ...
+def event_bound(probability: float, budget: float, order: float, sign: int, /) -> float: ...
+def event_origin(target: float, budget: float, order: float, sign: int, /) -> float: ...
+
+class Law:
+    mean: float
+    deviation: float
+    @overload
+    def __init__(self, clusters: _Floats, ties: list[int], /) -> None: ...
+    @overload
+    def __init__(
+        self, values: _Floats, weights: _Floats | None, low: float, high: float, threads: int, /
+    ) -> None: ...
+    def end(self, sign: int, /) -> float: ...
+    def share_at_end(self, sign: int, /) -> float: ...
+    def weights(self, sign: int, tilt: float, order: float, /) -> tuple[float, float]: ...
+    def worst_mean(self, sign: int, budget: float, order: float, /) -> tuple[float, float]: ...
+
+class Guarantee:
+    def __init__(
+        self,
+        law: Law,
+        squared: Law | None,
+        count: float,
+        penalty: tuple[float, float] | None,
+        sign: int,
+        limit: float,
+        span: float,
+        order: float,
+        risk: float,
+        /,
+    ) -> None: ...
+    def __call__(self, budget: float, tilt: float, /) -> float: ...
+
+class Matern:
+    def __init__(self, smoothness: float, /) -> None: ...
+    def __call__(self, distances: _Floats, /) -> _Floats: ...
+
+class NuggetProfile:
+    def __init__(self, correlation: _Floats, values: _Floats, /) -> None: ...
+    def __call__(self, share: float, /) -> tuple[float, float, float]: ...
+
+class Sampler:
+    dimension: int
+    workspace: int
+    def sample(self, key: Sequence[int], first: int, out: _Floats, threads: int, /) -> None: ...
+    def transform(self, normals: _Floats, /) -> _Floats: ...
+
+def fft_cost(extent: int, /) -> float: ...
+def circulant_sampler(shape: Sequence[int], spectrum: _Floats, /) -> Sampler: ...
+def banded_sampler(
+    blocks: _Blocks, size: int, band: int, least_pivot: float, /
+) -> Sampler | None: ...
+def pivoted_sampler(
+    blocks: _Blocks, diagonal: _Floats, nugget: float, tolerance: float, most_rank: int, /
+) -> Sampler | None: ...
+
+class Flow:
+    def solve(self, conductivity: _Floats, /) -> _Floats: ...
+
+def column(
+    cells: int,
+    coarsen: int,
+    size: float,
+    left: tuple[bool, float],
+    right: tuple[bool, float],
+    source: float,
+    /,
+) -> Flow: ...
+
+class Model:
+    workspace: int
+
+def field_model(sampler: Sampler, mean: float, flow: Flow, /) -> Model: ...
+
+class SampleFailure(Exception): ...
+
+class Loop:
+    def __init__(
+        self,
+        model: Model,
+        steps: Sequence[tuple[str, int, int, float]],
+        tallied: Sequence[int],
+        stored: Sequence[int],
+        key: Sequence[int],
+        threads: int,
+        /,
+    ) -> None: ...
+    def advance(self, first: int, count: int, /) -> _Floats: ...
+    def tallies(self) -> list[Tally]: ...

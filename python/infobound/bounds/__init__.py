@@ -1,0 +1,1 @@
+"""Bounds over every model within a budget, from samples, tallies, exact laws or moments."""

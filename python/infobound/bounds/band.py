@@ -1,0 +1,62 @@
+"""A band on the distribution function."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import _checks, _core
+from .._checks import Floats
+from .._tables import Table, Tabular, figure
+from .source import Budget, Source
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Band(Tabular):
+    """Limits on P(goal <= threshold) that hold for all thresholds, and all budgets, at once.
+
+    `lower` and `upper` have the budget's shape, followed by the thresholds'.
+    """
+
+    thresholds: Floats
+    nominal: Floats
+    lower: Floats
+    upper: Floats
+    basis: str
+
+    def _table(self) -> Table:
+        columns = np.broadcast_arrays(self.thresholds, self.lower, self.nominal, self.upper)
+        rows = [
+            [figure(x, 6), figure(lower, 4, -1), figure(nominal), figure(upper, 4, 1)]
+            for x, lower, nominal, upper in zip(*(each.flat for each in columns), strict=True)
+        ]
+        title = f"Band on P(goal <= threshold), {self.basis}"
+        return Table(title, [["threshold", "lower", "nominal", "upper"], *rows])
+
+
+def band(
+    source: Source,
+    thresholds: Floats,
+    budgets: list[Budget],
+    shape: tuple[int, ...],
+    risk: float,
+    basis: str,
+) -> Band:
+    least, nominal, most = source.cdf(thresholds, risk)
+    low, high = source.support
+
+    def pushed(shares: Floats, sign: int) -> Floats:
+        moved = [_core.event_bound(p, *budget, sign) for budget in budgets for p in shares.flat]
+        limits = np.reshape(moved, shape + thresholds.shape)
+        return _checks.frozen(
+            np.where(thresholds < low, 0.0, np.where(thresholds >= high, 1.0, limits))
+        )
+
+    return Band(
+        _checks.frozen(thresholds.copy()),
+        _checks.frozen(np.array(nominal)),
+        pushed(least, -1),
+        pushed(most, 1),
+        basis,
+    )

@@ -1,0 +1,62 @@
+"""One bound: one number under one budget."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from .budgets import Scale
+from .source import Budget, Precision, Side, Source
+
+SIGNS = {"lower": -1, "upper": 1}
+
+
+class Case(NamedTuple):
+    source: Source
+    stated: float
+    budget: Budget
+    risk: float
+    lower: Side
+    upper: Side
+
+    @classmethod
+    def solve(cls, source: Source, stated: float, scale: Scale, risk: float) -> Case:
+        budget = scale.budget(stated)
+        return cls(
+            source,
+            stated,
+            budget,
+            risk,
+            source.side(-1, budget, risk),
+            source.side(1, budget, risk),
+        )
+
+    def side(self, sign: int) -> Side:
+        return self.upper if sign > 0 else self.lower
+
+    def precision(self, sign: int) -> Precision:
+        return self.source.precision(sign, self.budget, self.side(sign), self.risk)
+
+    def tail_index(self, sign: int) -> float:
+        return self.source.tail_index(sign, self.budget, self.side(sign))
+
+
+def least_budget(
+    source: Source, limit: float, scale: Scale, risk: float, *, guaranteed: bool
+) -> float:
+    """The stated budget up to which the bound, or its estimate, stays on the nominal's side."""
+    sign = 1 if limit >= source.nominal else -1
+
+    def passes(stated: float) -> bool:
+        side = source.side(sign, scale.budget(stated), risk)
+        return sign * (side.limit if guaranteed else side.estimate) > sign * limit
+
+    if not passes(math.inf):
+        return math.inf
+    safe, unsafe = 1e-30, 1e300 if scale.name == "chi_squared" else 1e12
+    if limit == source.nominal or passes(safe):
+        return 0.0
+    while unsafe > safe * (1 + 1e-10):
+        middle = math.sqrt(safe) * math.sqrt(unsafe)
+        safe, unsafe = (safe, middle) if passes(middle) else (middle, unsafe)
+    return safe

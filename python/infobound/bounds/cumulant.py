@@ -1,0 +1,132 @@
+"""Bounds from a known cumulant function."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import _checks, _core
+from .._checks import Interval, Support
+from .source import Budget, Side, Source, clip, end_of
+
+# A logarithm near zero is uncertain by about this much. Adding it keeps rounding from narrowing
+# the bound for a tiny budget.
+ROUNDING = 1e-15
+
+
+@dataclass(frozen=True)
+class Cumulant:
+    """A law given by its cumulant function c -> log E exp(cF), or by an upper bound on that.
+
+    `domain` is the interval of c on which the formula holds, with None for an open side. It must
+    be stated, since many formulas go on giving numbers beyond a pole. Without `mean`, that is
+    found by differentiation.
+
+    >>> from infobound import bound
+    >>> exponential = Cumulant(lambda c: -math.log(1 - c), domain=(None, 1))
+    >>> round(bound(exponential, kl=0.5).upper, 4)
+    2.3577
+    """
+
+    function: Callable[[float], float]
+    domain: Support
+    mean: float | None = None
+
+
+def tilted_side(
+    sign: int,
+    budget: float,
+    centre: float,
+    scale: float,
+    centred: Callable[[float], float],
+    most: float,
+) -> Side:
+    """The bound for `centred(c)` = log E exp(c * sign * (F - centre)), valid up to c = `most`."""
+    guess = min(math.sqrt(2 * budget) / scale, most / 2) or 1.0
+    shift, tilt = _core.least_ratio(lambda c: centred(c) + budget + ROUNDING, guess, 0, most)
+    return Side(centre + sign * shift, centre + sign * shift, tilt or math.nan, centre)
+
+
+class CumulantSource(Source):
+    """Relative entropy is the least Renyi divergence, so its bound serves for every order."""
+
+    def __init__(self, law: Cumulant, support: Interval) -> None:
+        if not callable(law.function):
+            raise TypeError(f"a Cumulant needs a function of the tilt, not {law.function!r}")
+        self._function, self._domain, self.support = (
+            law.function,
+            _checks.support(law.domain),
+            support,
+        )
+        if not self._domain[0] <= 0 <= self._domain[1] or self._domain[0] == self._domain[1]:
+            raise ValueError(
+                f"a cumulant function's domain must extend from 0; it is {self._domain}"
+            )
+        if 1e-9 < abs(at_zero := self._at(0.0)) < math.inf:
+            raise ValueError(
+                f"a cumulant function is 0 at c = 0, not {at_zero:g}; is a log missing?"
+            )
+        self._step = self._natural_step()
+        self.nominal = (
+            self._slope_at_zero() if law.mean is None else _checks.number(law.mean, "mean")
+        )
+        if not support[0] <= self.nominal <= support[1]:
+            raise ValueError(
+                f"the mean {self.nominal:g} lies outside the declared support {support}"
+            )
+
+    def side(self, sign: int, budget: Budget, risk: float) -> Side:
+        if budget.size in (0, math.inf):
+            value = end_of(self.support, sign) if budget.size else self.nominal
+            return Side(value, value, budget.size, value)
+
+        def centred(c: float) -> float:
+            value = self._at(sign * c) - sign * c * self.nominal
+            # No cumulant function falls below its tangent, so such a value is an underflow.
+            return value if value > -1e-6 * (1 + abs(c * self.nominal)) else math.inf
+
+        most = abs(end_of(self._domain, sign))
+        found = tilted_side(sign, budget.size, self.nominal, 0.1 / abs(self._step), centred, most)
+        value = clip(sign * max(sign * found.limit, sign * self.nominal), self.support)
+        return found._replace(estimate=value, limit=value)
+
+    def advice(self, sign: int, budget: Budget) -> str:
+        return (
+            "The cumulant function is infinite on that side: the tail is heavier than exponential."
+        )
+
+    def _at(self, c: float) -> float:
+        try:
+            with np.errstate(all="ignore"):
+                value = float(self._function(c))
+        except (ArithmeticError, ValueError):
+            return math.inf
+        return value if math.isfinite(value) else math.inf
+
+    def _natural_step(self) -> float:
+        """A tilt, into the wider side of the domain, over which the function bends a little."""
+        room = max(self._domain, key=abs)
+        step = math.copysign(min(1.0, abs(room) / 8), room)
+
+        def bend(c: float) -> float:
+            return self._at(2 * c) - 2 * self._at(c)
+
+        for _ in range(200):
+            if not bend(step) < 4e-3:
+                step /= 2
+            elif bend(2 * step) < 4e-3 and abs(step) < abs(room) / 16:
+                step *= 2
+            else:
+                break
+        if not math.isfinite(bend(step)):
+            self._function(step)
+            raise ValueError("the cumulant function is not finite near 0; check it and its domain")
+        return step
+
+    def _slope_at_zero(self) -> float:
+        places = np.linspace(0.125, 1, 8)
+        slopes = [self._at(c) / c for c in (places * self._step).tolist()]
+        return float(np.polynomial.Polynomial.fit(places, slopes, 7)(0.0))

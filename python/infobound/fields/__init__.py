@@ -1,0 +1,1 @@
+"""Gaussian fields of log-conductivity: covariances, sampling, budgets, fitting and sensitivity."""

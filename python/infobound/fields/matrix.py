@@ -1,0 +1,86 @@
+"""A covariance's matrix on a grid or on points, made only as far as it is asked for."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _checks
+from .._checks import Floats
+from ..grid import Grid
+from .covariance import Covariance
+
+Where: TypeAlias = Grid | ArrayLike
+
+MOST_DENSE = 16_384
+
+
+def as_points(points: ArrayLike) -> Floats:
+    """An (n, dimension) array. A flat array is a line of points."""
+    array = _checks.finite(points, "points")
+    if array.ndim == 1:
+        array = array[:, None]
+    if array.ndim != 2 or not len(array) or not 1 <= array.shape[1] <= 3:
+        raise ValueError(
+            f"points must have shape (n, dimension), with 1 to 3 columns, not {array.shape}"
+        )
+    return array
+
+
+class CovarianceMatrix:
+    """The covariance between cell centres or points, without the nugget."""
+
+    def __init__(self, covariance: Covariance, where: Where) -> None:
+        self.covariance = covariance
+        self.where = where if isinstance(where, Grid) else as_points(where)
+        self.shape = self.where.shape if isinstance(self.where, Grid) else self.where.shape[:1]
+        self.size = math.prod(self.shape)
+
+    def block(self, top: int, bottom: int, left: int, right: int) -> Floats:
+        if not isinstance(self.where, Grid):
+            lags = [axis[top:bottom, None] - axis[left:right] for axis in self.where.T]
+            return self.covariance.at_lags(lags)
+        table, places = self._by_lag
+        return table.take(table.size // 2 + places[top:bottom, None] - places[left:right])
+
+    def dense(self, nugget: float = 0.0) -> Floats:
+        if self.size > MOST_DENSE:
+            raise ValueError(
+                f"this needs the full covariance matrix of {self.size:,} values, and the limit is "
+                f"{MOST_DENSE:,}; use a coarser grid or fewer points"
+            )
+        matrix = np.empty((self.size, self.size))
+        for top in range(0, self.size, 128):
+            matrix[top : top + 128] = self.block(top, top + 128, 0, self.size)
+        matrix.flat[:: self.size + 1] += nugget
+        return matrix
+
+    def band(self, tolerance: float) -> int:
+        """How far off the diagonal a correlation above `tolerance` can lie."""
+        if isinstance(self.where, Grid):
+            matters = np.abs(self._by_lag[0]) > tolerance * self.covariance.variance
+            lags = np.unravel_index(np.flatnonzero(matters), [2 * n - 1 for n in self.shape])
+            strides = np.cumprod((1, *self.shape[:0:-1]))[::-1]
+            return int(np.max(strides @ lags - (self.size - 1), initial=0))
+        first = self.where[:, 0]
+        if np.any(np.diff(first) < 0):
+            return self.size - 1
+        reach = self.covariance.reach(self.where.shape[1], tolerance)[0]
+        return (
+            int(np.max(np.searchsorted(first, first + reach, "right") - np.arange(self.size))) - 1
+        )
+
+    @cached_property
+    def _by_lag(self) -> tuple[Floats, np.typing.NDArray[np.intp]]:
+        """The covariance at every lag, flattened, and each cell's place in that table."""
+        assert isinstance(self.where, Grid)
+        axes = [
+            np.arange(1 - n, n) * h for n, h in zip(self.shape, self.where.spacing, strict=True)
+        ]
+        table = self.covariance.at_lags(np.meshgrid(*axes, indexing="ij", sparse=True))
+        places = np.ravel_multi_index(tuple(np.indices(self.shape)), table.shape)
+        return table.ravel(), np.ravel(places)

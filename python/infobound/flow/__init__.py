@@ -1,0 +1,1 @@
+"""Steady, confined groundwater flow, and the goals that it offers."""

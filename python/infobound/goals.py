@@ -1,0 +1,205 @@
+"""Goals: the numbers that a simulation reports, and arithmetic on them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from . import _checks
+from ._checks import Interval, Support
+
+Operand: TypeAlias = "Goal | float"
+
+_SPELLING = {
+    "add": "({} + {})",
+    "subtract": "({} - {})",
+    "multiply": "({} * {})",
+    "divide": "({} / {})",
+    "minimum": "min({}, {})",
+    "maximum": "max({}, {})",
+    "less": "({} < {})",
+    "less_equal": "({} <= {})",
+}
+MOST_DEPTH = 200
+
+
+class Goal:
+    """A number computed from each sample.
+
+    Arithmetic and comparisons between goals and numbers give new goals, which run in the kernel. A
+    comparison is an event, worth 1 or 0; join events with `&`, `|` and `~`.
+
+    >>> from infobound import Head
+    >>> (Head((1.0,)) / 2).clip(0, 3)
+    min(max((Head(point=(1.0,)) / 2), 0), 3)
+    """
+
+    is_event = False
+    depth = 0
+    # Makes NumPy's scalars defer to the operators below.
+    __array_ufunc__ = None
+
+    def clip(self, low: float | None = None, high: float | None = None) -> Goal:
+        """The goal held within limits, which lets its mean have a finite bound."""
+        low, high = _checks.support((low, high))
+        raised = self if low == -math.inf else combine("maximum", self, low)
+        return raised if high == math.inf else combine("minimum", raised, high)
+
+    def between(self, low: float, high: float) -> Goal:
+        """The event low < goal < high."""
+        low, high = _checks.support((low, high))
+        return (self > low) & (self < high)
+
+    def __add__(self, other: Operand) -> Goal:
+        return combine("add", self, other)
+
+    def __radd__(self, other: float) -> Goal:
+        return combine("add", other, self)
+
+    def __sub__(self, other: Operand) -> Goal:
+        return combine("subtract", self, other)
+
+    def __rsub__(self, other: float) -> Goal:
+        return combine("subtract", other, self)
+
+    def __mul__(self, other: Operand) -> Goal:
+        return combine("multiply", self, other)
+
+    def __rmul__(self, other: float) -> Goal:
+        return combine("multiply", other, self)
+
+    def __truediv__(self, other: Operand) -> Goal:
+        return combine("divide", self, other)
+
+    def __rtruediv__(self, other: float) -> Goal:
+        return combine("divide", other, self)
+
+    def __neg__(self) -> Goal:
+        return 0.0 - self
+
+    def __abs__(self) -> Goal:
+        return combine("maximum", self, -self).clip(0)
+
+    def __lt__(self, other: Operand) -> Goal:
+        return combine("less", self, other, event=True)
+
+    def __le__(self, other: Operand) -> Goal:
+        return combine("less_equal", self, other, event=True)
+
+    def __gt__(self, other: Operand) -> Goal:
+        return combine("less", other, self, event=True)
+
+    def __ge__(self, other: Operand) -> Goal:
+        return combine("less_equal", other, self, event=True)
+
+    def __and__(self, other: Goal) -> Goal:
+        return combine("minimum", _event(self), _event(other), event=True)
+
+    def __or__(self, other: Goal) -> Goal:
+        return combine("maximum", _event(self), _event(other), event=True)
+
+    def __invert__(self) -> Goal:
+        return combine("subtract", 1.0, _event(self), event=True)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            "a goal has no truth value; write goal.between(low, high) for low < goal < high, "
+            "goal.clip(low, high) for min and max, and &, | and ~ for and, or and not"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Constant(Goal):
+    value: float
+
+    def __repr__(self) -> str:
+        return f"{self.value:g}"
+
+
+@dataclass(frozen=True, eq=False)
+class Output(Goal):
+    """One entry of a model's solution."""
+
+    index: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Operation(Goal):
+    """The NumPy function of this name, applied to two goals."""
+
+    name: str
+    left: Goal
+    right: Goal
+    is_event: bool
+    depth: int
+
+    def __repr__(self) -> str:
+        return _SPELLING[self.name].format(self.left, self.right)
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Function(Goal):
+    """A vectorised Python function of other goals.
+
+    It gets one array for each goal, and returns one value for each sample. Declare `support` if
+    the result has known limits; every value is checked against it.
+
+    >>> import numpy as np
+    >>> from infobound import Outflow
+    >>> goal = Function(np.tanh, Outflow("xmax"), support=(-1, 1))
+    """
+
+    function: Callable[..., ArrayLike]
+    arguments: tuple[Goal, ...]
+    support: Interval
+
+    def __init__(
+        self, function: Callable[..., ArrayLike], *arguments: Goal, support: Support = None
+    ) -> None:
+        if (
+            not callable(function)
+            or not arguments
+            or not all(isinstance(a, Goal) for a in arguments)
+        ):
+            raise TypeError(
+                "Function takes a callable and then the goals to pass to it, as in "
+                'Function(np.log, Outflow("xmax"))'
+            )
+        vars(self).update(
+            function=function,
+            arguments=arguments,
+            support=_checks.support(support),
+            depth=_depth_above(*arguments),
+        )
+
+
+def combine(name: str, left: Operand, right: Operand, *, event: bool = False) -> Goal:
+    first, second = (
+        each if isinstance(each, Goal) else Constant(_checks.number(each, "a constant in a goal"))
+        for each in (left, right)
+    )
+    if name == "divide" and isinstance(second, Constant) and second.value == 0:
+        raise ZeroDivisionError("a goal cannot be divided by zero")
+    return Operation(name, first, second, event, _depth_above(first, second))
+
+
+def _depth_above(*goals: Goal) -> int:
+    depth = 1 + max(goal.depth for goal in goals)
+    if depth > MOST_DEPTH:
+        raise ValueError(
+            f"a goal can nest at most {MOST_DEPTH} operations; combine many goals with Function"
+        )
+    return depth
+
+
+def _event(goal: Any) -> Goal:
+    if not (isinstance(goal, Goal) and goal.is_event):
+        raise TypeError(
+            f"&, | and ~ need events, and {goal!r} is not one; put each comparison in brackets, "
+            "as in (head > 1) & (flow < 2)"
+        )
+    return goal

@@ -1,0 +1,1 @@
+"""The sampling loop: from a model and its goals to tallies."""
