@@ -1,6 +1,7 @@
 #include "bindings/bindings.hpp"
 #include "field/cholesky.hpp"
 #include "field/circulant.hpp"
+#include "field/kriged.hpp"
 #include "field/likelihood.hpp"
 #include "field/matern.hpp"
 #include "sampling/arrays.hpp"
@@ -16,6 +17,19 @@ Eigen::MatrixXd matrix_of(const Array& array) {
 
 Eigen::VectorXd vector_of(const Array& array) {
   return Eigen::Map<const Eigen::VectorXd>(array.data(), array.size());
+}
+
+Array array_of(const Eigen::MatrixXd& matrix) {
+  Array array({matrix.rows(), matrix.cols()});
+  Eigen::Map<Eigen::MatrixXd>(array.mutable_data(), matrix.cols(), matrix.rows()) =
+      matrix.transpose();
+  return array;
+}
+
+PanelMatrix panels_of(const Array& array) {
+  const auto entries = array.unchecked<2>();
+  return PanelMatrix(array.shape(0), array.shape(1),
+                     [&](Index row, Index column) { return entries(row, column); });
 }
 
 // Each call runs Python, which gives Ctrl-C its chance.
@@ -53,17 +67,23 @@ void bind_field(py::module_& module) {
         return std::tuple(fit.log_likelihood, fit.mean, fit.sill);
       });
 
+  py::class_<Stream>(module, "Stream")
+      .def(py::init([](decltype(Stream::key) key, std::uint64_t inner) {
+        check(inner > 0, "an outer draw needs at least one inner sample");
+        return Stream{key, inner};
+      }));
+
   py::class_<Sampler, SharedSampler>(module, "Sampler")
       .def_property_readonly("dimension", &Sampler::dimension)
       .def_property_readonly("workspace", &Sampler::workspace)
       .def(
           "sample",
-          [](const Sampler& self, const Stream::Key& key, std::uint64_t first, Array fields,
+          [](const Sampler& self, const Stream& stream, std::uint64_t first, Array fields,
              int threads) {
             check(fields.ndim() == 2 && fields.shape(1) == self.size(),
                   "wrong shape for the fields");
             double* const out = fields.mutable_data();
-            without_gil([&] { sample_fields(self, {key}, first, fields.shape(0), threads, out); });
+            without_gil([&] { sample_fields(self, stream, first, fields.shape(0), threads, out); });
           },
           py::arg(), py::arg(), py::arg().noconvert(), py::arg())
       .def("transform", [](const Sampler& self, const Array& normals) {
@@ -75,6 +95,17 @@ void bind_field(py::module_& module) {
         return fields;
       });
 
+  module.def("kriged_sampler",
+             [](SharedSampler base, std::vector<Index> kept, const Array& observe,
+                const Array& spread, const Array& gain, bool shared) -> SharedSampler {
+               return std::make_shared<KrigedSampler>(base, std::move(kept), panels_of(observe),
+                                                      panels_of(spread), panels_of(gain), shared);
+             });
+  module.def("whiten", [](const Array& covariance, const Array& with_field, double tolerance) {
+    const Whitening found = without_gil(
+        [&] { return whiten(matrix_of(covariance), matrix_of(with_field), tolerance); });
+    return std::pair(array_of(found.spread), array_of(found.gain));
+  });
   module.def("fft_cost", Fft::cost);
   module.def("circulant_sampler", [](std::vector<Index> shape, const Array& spectrum) {
     const std::vector<Index> padded(spectrum.shape(), spectrum.shape() + spectrum.ndim());

@@ -10,20 +10,20 @@ void bind_sampling(py::module_& module) {
   py::class_<Model, std::shared_ptr<Model>>(module, "Model")
       .def_property_readonly("workspace", &Model::workspace);
   module.def("field_model",
-             [](std::shared_ptr<Sampler> sampler, double mean,
+             [](std::shared_ptr<Sampler> sampler, const Array& mean,
                 std::shared_ptr<Flow> flow) -> std::shared_ptr<Model> {
-               return std::make_shared<FieldModel>(sampler, mean, flow);
+               return std::make_shared<FieldModel>(sampler, view(mean), flow);
              });
 
   using Step = std::tuple<std::string, Index, Index, double>;
   py::class_<Loop>(module, "Loop")
       .def(py::init([](std::shared_ptr<Model> model, const std::vector<Step>& steps,
-                       std::vector<Index> tallied, std::vector<Index> stored,
-                       const Stream::Key& key, int threads) {
+                       std::vector<Index> tallied, std::vector<Index> stored, const Stream& stream,
+                       int threads) {
         std::vector<Program::Step> program;
         for (const auto& [operation, left, right, value] : steps)
           program.push_back({operation, left, right, value});
-        return Loop(model, program, tallied, stored, {key}, threads);
+        return Loop(model, program, tallied, stored, stream, threads);
       }))
       .def("advance",
            [](Loop& self, std::uint64_t first, Index count) {

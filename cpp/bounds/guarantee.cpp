@@ -21,12 +21,13 @@ Guarantee::Guarantee(const Law& law, Sampling sampling, int sign, double limit, 
       sampling_(sampling),
       sign_(sign),
       limit_(limit),
-      beyond_(sign * (limit - law.end(sign)) / law.unit()),
+      beyond_(std::abs(limit - law.end(sign)) / law.unit()),
       log2_centre_(std::log2(law.unit()) + (std::isfinite(span) ? 1 - std::log2(span) : 0)),
       spread_(kRungsPerOctave * (std::isfinite(span) ? 3 : 10)),
       order_(order),
       risk_(risk) {
-  check(beyond_ >= 0 && span > 0 && 0 < risk && risk < 1 && sampling.count > 0,
+  check(sign * limit >= sign * law.end(sign) && span > 0 && 0 < risk && risk < 1 &&
+            sampling.count > 0,
         "a guarantee needs draws within the support, and a risk between 0 and 1");
 }
 

@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
+#include <optional>
 
 namespace infobound {
 namespace {
@@ -11,6 +12,40 @@ Eigen::MatrixXd fetch(const Blocks& blocks, Index top, Index bottom, Index left,
   check(block.rows() == bottom - top && block.cols() == right - left && block.allFinite(),
         "a block of the covariance matrix has the wrong shape or is not finite");
   return block;
+}
+
+struct PivotedFactor {
+  std::vector<Eigen::MatrixXd> columns;
+  std::vector<Index> pivots;
+};
+
+// Late pivots are tiny and often tied, so rounding decides them. Plain loops, whose result does not
+// depend on the vector width, make every instruction set choose the same factor.
+std::optional<PivotedFactor> pivoted_factor(const Blocks& blocks, Eigen::VectorXd diagonal,
+                                            double tolerance, Index most_rank) {
+  const Index size = diagonal.size();
+  double* const residual = diagonal.data();
+  PivotedFactor factor;
+  for (;;) {
+    const Index pivot = std::max_element(residual, residual + size) - residual;
+    if (!(residual[pivot] > tolerance)) return factor;
+    if (length(factor.pivots) >= most_rank) return std::nullopt;
+    Eigen::MatrixXd column = fetch(blocks, 0, size, pivot, pivot + 1);
+    double* __restrict const entries = column.data();
+    for (const Eigen::MatrixXd& earlier : factor.columns) {
+      const double* const from = earlier.data();
+      const double weight = from[pivot];
+      for (Index row = 0; row < size; ++row) entries[row] -= weight * from[row];
+    }
+    const double scale = 1 / std::sqrt(residual[pivot]);
+    for (Index row = 0; row < size; ++row) {
+      entries[row] *= scale;
+      residual[row] -= entries[row] * entries[row];
+    }
+    residual[pivot] = 0;
+    factor.columns.push_back(std::move(column));
+    factor.pivots.push_back(pivot);
+  }
 }
 
 }  // namespace
@@ -47,44 +82,42 @@ std::unique_ptr<FactorSampler> banded_cholesky(const Blocks& blocks, Index size,
     strip.rightCols(rows) = factor.matrixL();
     strips.push_back(std::move(strip));
   }
-  return std::make_unique<FactorSampler>(
-      size, size, 0.0,
-      [&](Index row) { return FactorSampler::Columns{std::max<Index>(0, row - band), row + 1}; },
-      [&](Index row, Index column) {
-        return strips[row / tile](row % tile, column - left_edge(row / tile * tile));
-      });
+  const auto kept = [&](Index row) {
+    return PanelMatrix::Columns{std::max<Index>(0, row - band), row + 1};
+  };
+  const auto entry = [&](Index row, Index column) {
+    return strips[row / tile](row % tile, column - left_edge(row / tile * tile));
+  };
+  return std::make_unique<FactorSampler>(PanelMatrix(size, size, kept, entry), 0.0);
 }
 
-// Late pivots are tiny and often tied, so rounding decides them. Plain loops, whose result does not
-// depend on the vector width, make every instruction set choose the same factor.
 std::unique_ptr<FactorSampler> pivoted_cholesky(const Blocks& blocks, Eigen::VectorXd diagonal,
                                                 double nugget, double tolerance, Index most_rank) {
   const Index size = diagonal.size();
-  double* const residual = diagonal.data();
-  std::vector<Eigen::MatrixXd> columns;
-  for (;;) {
-    const Index pivot = std::max_element(residual, residual + size) - residual;
-    if (!(residual[pivot] > tolerance)) break;
-    if (length(columns) >= most_rank) return nullptr;
-    Eigen::MatrixXd column = fetch(blocks, 0, size, pivot, pivot + 1);
-    double* __restrict const entries = column.data();
-    for (const Eigen::MatrixXd& earlier : columns) {
-      const double* const from = earlier.data();
-      const double weight = from[pivot];
-      for (Index row = 0; row < size; ++row) entries[row] -= weight * from[row];
-    }
-    const double scale = 1 / std::sqrt(residual[pivot]);
-    for (Index row = 0; row < size; ++row) {
-      entries[row] *= scale;
-      residual[row] -= entries[row] * entries[row];
-    }
-    residual[pivot] = 0;
-    columns.push_back(std::move(column));
-  }
-  return std::make_unique<FactorSampler>(
-      size, length(columns), std::sqrt(nugget),
-      [&](Index) { return FactorSampler::Columns{0, length(columns)}; },
-      [&](Index row, Index column) { return columns[column](row); });
+  const auto factor = pivoted_factor(blocks, std::move(diagonal), tolerance, most_rank);
+  if (!factor) return nullptr;
+  const auto entry = [&](Index row, Index column) { return factor->columns[column](row); };
+  return std::make_unique<FactorSampler>(PanelMatrix(size, length(factor->columns), entry),
+                                         std::sqrt(nugget));
+}
+
+Whitening whiten(const Eigen::MatrixXd& covariance, const Eigen::MatrixXd& with_field,
+                 double tolerance) {
+  const Index size = covariance.rows();
+  check(covariance.cols() == size && with_field.rows() == size, "the covariances do not match");
+  const auto column_of = [&](Index, Index, Index column, Index) {
+    return Eigen::MatrixXd(covariance.col(column));
+  };
+  const auto [columns, pivots] = *pivoted_factor(column_of, covariance.diagonal(), tolerance, size);
+  Whitening result{Eigen::MatrixXd(size, length(pivots)),
+                   Eigen::MatrixXd::Zero(with_field.cols(), size)};
+  for (Index k = 0; k < length(pivots); ++k) result.spread.col(k) = columns[k];
+  const Eigen::MatrixXd square = result.spread(pivots, Eigen::placeholders::all);
+  Eigen::MatrixXd weights = with_field(pivots, Eigen::placeholders::all);
+  square.triangularView<Eigen::Lower>().solveInPlace(weights);
+  square.triangularView<Eigen::Lower>().transpose().solveInPlace(weights);
+  result.gain(Eigen::placeholders::all, pivots) = weights.transpose();
+  return result;
 }
 
 }  // namespace infobound

@@ -21,4 +21,13 @@ std::unique_ptr<FactorSampler> banded_cholesky(const Blocks& blocks, Index size,
 std::unique_ptr<FactorSampler> pivoted_cholesky(const Blocks& blocks, Eigen::VectorXd diagonal,
                                                 double nugget, double tolerance, Index most_rank);
 
+// For observations with this covariance, and `with_field` as their covariance with a field.
+struct Whitening {
+  Eigen::MatrixXd spread;  // a factor of the covariance, with one column for each pivot
+  Eigen::MatrixXd gain;    // takes the observations to the field's conditional mean
+};
+// An observation that earlier pivots decide to within the variance `tolerance` gets no gain.
+Whitening whiten(const Eigen::MatrixXd& covariance, const Eigen::MatrixXd& with_field,
+                 double tolerance);
+
 }  // namespace infobound

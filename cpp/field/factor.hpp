@@ -1,38 +1,32 @@
 #pragma once
 
-#include <functional>
-#include <vector>
-
 #include "field/sampler.hpp"
+#include "lanes/panels.hpp"
 
 namespace infobound {
 
-// An explicit factor: y = L z + white z'. Dense, banded and low-rank L differ only in which
-// columns each panel of rows keeps.
+// An explicit factor, which may be dense, banded or of low rank: y = factor z + white z'.
 class FactorSampler final : public Sampler {
  public:
-  static constexpr Index kPanel = 8;
+  FactorSampler(PanelMatrix factor, double white) : factor_(std::move(factor)), white_(white) {}
 
-  struct Columns {
-    Index begin, end;
-  };
+  Index size() const override { return factor_.rows(); }
+  Index dimension() const override { return columns() + (white_ > 0 ? factor_.padded_rows() : 0); }
+  Index workspace() const override { return factor_.padded_rows() + columns(); }
 
-  // `entry(row, column)` is asked only within `kept(row)`, whose ends never fall as rows rise.
-  FactorSampler(Index rows, Index columns, double white, const std::function<Columns(Index)>& kept,
-                const std::function<double(Index, Index)>& entry);
-
-  Index size() const override { return rows_; }
-  Index dimension() const override { return columns_ + (white_ > 0 ? padded_rows() : 0); }
-  Index workspace() const override { return padded_rows() + columns_; }
-  void draw(Noise& noise, Real* work) const override;
+  void draw(Noise& noise, Real* work) const override {
+    static_assert(PanelMatrix::kPanel % Noise::kStep == 0);
+    Real* const normals = work + factor_.padded_rows();
+    noise.fill(normals, columns());
+    if (white_ > 0) noise.fill(work, factor_.padded_rows());
+    factor_.multiply(normals, white_, work);
+  }
 
  private:
-  Index padded_rows() const { return length(panels_) * kPanel; }
+  Index columns() const { return round_up(factor_.columns(), Noise::kStep); }
 
-  Index rows_, columns_;
+  PanelMatrix factor_;
   double white_;
-  std::vector<Columns> panels_;
-  std::vector<double> entries_;  // panel after panel, each by columns
 };
 
 }  // namespace infobound

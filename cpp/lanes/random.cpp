@@ -40,12 +40,22 @@ constexpr double kAlmostOne = 1 - 0x1p-53;
 
 }  // namespace
 
-RandomNoise::RandomNoise(const Stream& stream, std::uint64_t first_sample) {
-  Word position = first_sample;
-  for (int lane = 0; lane < kLanes; ++lane) position.set(lane, first_sample + lane);
+RandomNoise::RandomNoise(const Stream& stream, std::uint64_t first_sample) : stream_(stream) {
+  Word lanes = 0;
+  for (int lane = 0; lane < kLanes; ++lane) lanes.set(lane, lane);
+  seed(samples_ = lanes + first_sample, 0);
+}
+
+void RandomNoise::seed(Word position, std::uint64_t flip) {
   position *= kGolden;
-  for (int k = 0; k < 4; ++k) state_[k] = split_mix(position + stream.key[k]);
-  tail_state_ = split_mix(position + stream.key[4]);
+  for (int k = 0; k < 4; ++k) state_[k] = split_mix(position + (stream_.key[k] ^ flip));
+  tail_state_ = split_mix(position + (stream_.key[4] ^ flip));
+}
+
+void RandomNoise::fill_shared(Real* out, Index count) {
+  RandomNoise outer = *this;
+  outer.seed(samples_ / stream_.inner, ~0ULL);
+  outer.fill(out, count);
 }
 
 double RandomNoise::uniform_in_tail(int lane) {

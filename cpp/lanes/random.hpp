@@ -15,12 +15,14 @@ class Noise {
   virtual ~Noise() = default;
   // Writes the next `count` variates, a multiple of kStep.
   virtual void fill(Real* out, Index count) = 0;
+  // The same, for variates that the inner samples of one outer draw share. Call it at most once.
+  virtual void fill_shared(Real* out, Index count) { fill(out, count); }
 };
 
 // Names the random numbers of a run.
 struct Stream {
-  using Key = std::array<std::uint64_t, 5>;
-  Key key;
+  std::array<std::uint64_t, 5> key;
+  std::uint64_t inner;  // sample i belongs to outer draw i / inner
 };
 
 // Each sample has its own xoshiro256++ generator (Blackman and Vigna), seeded from position
@@ -29,10 +31,14 @@ class RandomNoise final : public Noise {
  public:
   RandomNoise(const Stream& stream, std::uint64_t first_sample);
   void fill(Real* out, Index count) override;
+  void fill_shared(Real* out, Index count) override;
 
  private:
+  void seed(Word position, std::uint64_t flip);
   double uniform_in_tail(int lane);
 
+  const Stream& stream_;
+  Word samples_;
   std::array<Word, 4> state_;
   Word tail_state_;
 };

@@ -4,18 +4,23 @@
 
 namespace infobound {
 
-FieldModel::FieldModel(std::shared_ptr<const Sampler> sampler, double mean,
+FieldModel::FieldModel(std::shared_ptr<const Sampler> sampler, std::span<const double> mean,
                        std::shared_ptr<const Flow> flow)
-    : sampler_(std::move(sampler)), mean_(mean), flow_(std::move(flow)) {
-  check(sampler_ && flow_ && sampler_->size() == flow_->cells(),
+    : sampler_(std::move(sampler)), mean_(mean.begin(), mean.end()), flow_(std::move(flow)) {
+  check(sampler_ && flow_ && sampler_->size() == flow_->cells() && length(mean) == flow_->cells(),
         "the field does not match the flow");
+  mean_.resize(round_up(length(mean), kBundle));
 }
 
 const Real* FieldModel::run(Noise& noise, Real* work) const {
   sampler_->draw(noise, work);
-  const double mean = mean_;
-  for (Index cell = 0, cells = sampler_->size(); cell < cells; cell += kBundle)
-    exp(Bundle::load(work + cell) + mean).store(work + cell);
+  const double* const mean = mean_.data();
+  for (Index cell = 0, cells = length(mean_); cell < cells; cell += kBundle) {
+    Bundle logs;
+    IB_UNROLL
+    for (int k = 0; k < kBundle; ++k) logs.v[k] = (work[cell + k] + mean[cell + k]).v[0];
+    exp(logs).store(work + cell);
+  }
   Real* const solution = work + sampler_->workspace();
   flow_->solve(work, solution);
   return solution;

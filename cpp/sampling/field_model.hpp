@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "field/sampler.hpp"
@@ -12,7 +13,8 @@ namespace infobound {
 // A Gaussian field, taken as the logarithm of a flow problem's conductivity.
 class FieldModel final : public Model {
  public:
-  FieldModel(std::shared_ptr<const Sampler> sampler, double mean, std::shared_ptr<const Flow> flow);
+  FieldModel(std::shared_ptr<const Sampler> sampler, std::span<const double> mean,
+             std::shared_ptr<const Flow> flow);
 
   Index outputs() const override { return flow_->outputs(); }
   Index workspace() const override { return sampler_->workspace() + flow_->workspace(); }
@@ -20,7 +22,7 @@ class FieldModel final : public Model {
 
  private:
   std::shared_ptr<const Sampler> sampler_;
-  double mean_;
+  std::vector<double> mean_;  // padded to whole bundles
   std::shared_ptr<const Flow> flow_;
 };
 

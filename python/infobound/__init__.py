@@ -3,6 +3,7 @@
 Sample a nominal model once, and bound a goal over every model within a relative-entropy budget.
 """
 
+from . import plot
 from ._core import INSTRUCTION_SET
 from .bounds.band import Band
 from .bounds.bound import bound
@@ -11,15 +12,20 @@ from .bounds.hybrid import Nested
 from .bounds.moments import Moments
 from .bounds.result import Bound, Bounds, LeastBudget
 from .bounds.tally import Tally
+from .fields.block_means import BlockMeans
 from .fields.covariance import Covariance, Exponential, Matern, SquaredExponential
 from .fields.divergence import chi_squared, relative_entropy, renyi_divergence
 from .fields.field import Field
+from .fields.fisher import Screening, screening
 from .fields.fitting import Fit, fit
+from .fields.landscape import Landscape, landscape
 from .fields.sampler import FieldSampler
+from .fields.score import Derivatives, derivatives
 from .flow.darcy import Darcy, Solution
 from .flow.goals import Head, Outflow
 from .goals import Function, Goal
 from .grid import Grid
+from .sampling.finite_step import Sensitivity, sensitivity
 from .sampling.program import SampleError
 from .sampling.run import Run
 from .sampling.simulate import simulate
@@ -29,11 +35,13 @@ __version__ = "0.1.0"
 __all__ = [
     "INSTRUCTION_SET",
     "Band",
+    "BlockMeans",
     "Bound",
     "Bounds",
     "Covariance",
     "Cumulant",
     "Darcy",
+    "Derivatives",
     "Exponential",
     "Field",
     "FieldSampler",
@@ -42,6 +50,7 @@ __all__ = [
     "Goal",
     "Grid",
     "Head",
+    "Landscape",
     "LeastBudget",
     "Matern",
     "Moments",
@@ -49,13 +58,20 @@ __all__ = [
     "Outflow",
     "Run",
     "SampleError",
+    "Screening",
+    "Sensitivity",
     "Solution",
     "SquaredExponential",
     "Tally",
     "bound",
     "chi_squared",
+    "derivatives",
     "fit",
+    "landscape",
+    "plot",
     "relative_entropy",
     "renyi_divergence",
+    "screening",
+    "sensitivity",
     "simulate",
 ]

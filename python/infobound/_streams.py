@@ -1,10 +1,10 @@
-"""Seeds, and the keys that they give to the core's random numbers."""
+"""Seeds, and the streams of random numbers that they name."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from . import _checks
+from . import _checks, _core
 
 
 def seed_or_fresh(seed: int | None) -> int:
@@ -15,7 +15,7 @@ def seed_or_fresh(seed: int | None) -> int:
     return _checks.whole(seed, "seed", least=0)
 
 
-def key(seed: int, purpose: int = 0) -> list[int]:
-    """Keys for different purposes give independent numbers."""
-    words = np.random.SeedSequence(seed, spawn_key=(purpose,)).generate_state(5, np.uint64)
-    return [int(word) for word in words]
+def stream(seed: int, inner: int = 1) -> _core.Stream:
+    """Sample i belongs to outer draw i // inner."""
+    words = np.random.SeedSequence(seed).generate_state(5, np.uint64)
+    return _core.Stream(words.tolist(), inner)

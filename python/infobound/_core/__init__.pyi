@@ -75,12 +75,27 @@ class NuggetProfile:
     def __init__(self, correlation: _Floats, values: _Floats, /) -> None: ...
     def __call__(self, share: float, /) -> tuple[float, float, float]: ...
 
+class Stream:
+    def __init__(self, key: Sequence[int], inner: int, /) -> None: ...
+
 class Sampler:
     dimension: int
     workspace: int
-    def sample(self, key: Sequence[int], first: int, out: _Floats, threads: int, /) -> None: ...
+    def sample(self, stream: Stream, first: int, out: _Floats, threads: int, /) -> None: ...
     def transform(self, normals: _Floats, /) -> _Floats: ...
 
+def kriged_sampler(
+    base: Sampler,
+    kept: Sequence[int],
+    observe: _Floats,
+    spread: _Floats,
+    gain: _Floats,
+    shared: bool,
+    /,
+) -> Sampler: ...
+def whiten(
+    covariance: _Floats, with_field: _Floats, tolerance: float, /
+) -> tuple[_Floats, _Floats]: ...
 def fft_cost(extent: int, /) -> float: ...
 def circulant_sampler(shape: Sequence[int], spectrum: _Floats, /) -> Sampler: ...
 def banded_sampler(
@@ -106,7 +121,7 @@ def column(
 class Model:
     workspace: int
 
-def field_model(sampler: Sampler, mean: float, flow: Flow, /) -> Model: ...
+def field_model(sampler: Sampler, mean: _Floats, flow: Flow, /) -> Model: ...
 
 class SampleFailure(Exception): ...
 
@@ -117,7 +132,7 @@ class Loop:
         steps: Sequence[tuple[str, int, int, float]],
         tallied: Sequence[int],
         stored: Sequence[int],
-        key: Sequence[int],
+        stream: Stream,
         threads: int,
         /,
     ) -> None: ...

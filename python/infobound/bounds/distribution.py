@@ -88,6 +88,12 @@ class Distribution(Source):
         tails = np.logaddexp.accumulate(log_weights[::-1])[::-1]
         anchor = float(points[min(int(np.sum(tails > -budget.size - 1)), len(points) - 1)])
         power = budget.order / (budget.order - 1)
+        with np.errstate(divide="ignore"):
+            if (
+                self._log_sum(sign, log_weights + power * np.log(np.maximum(points - anchor, 0)))
+                == math.inf
+            ):
+                return Side(sign * math.inf, sign * math.inf)
 
         def convex(c: float) -> float:
             kept, weights = self._above(sign, anchor - 1 / c)

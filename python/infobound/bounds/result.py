@@ -69,6 +69,11 @@ class Bound(Tabular):
         return self._each(lambda case: case.stated)
 
     @property
+    def subject(self) -> str:
+        """What is bounded, such as "mean" or "0.9 quantile"."""
+        return wording.subject(self._cases)
+
+    @property
     def divergence(self) -> str:
         return self._scale.label
 
@@ -156,9 +161,8 @@ class Bound(Tabular):
         places = (
             source.thresholds() if thresholds is None else _checks.finite(thresholds, "thresholds")
         )
-        budgets = [case.budget for case in self._cases]
         basis = wording.basis(source, self._confidence)
-        return band(source, places, budgets, self._shape, self._cases[0].risk, basis)
+        return band(self._cases, self._shape, places, self._scale, basis)
 
     def least_budget(self, limit: float) -> LeastBudget:
         """The reverse question: the least budget with which some model passes `limit`."""

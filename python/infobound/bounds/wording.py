@@ -20,6 +20,11 @@ def basis(source: Source, confidence: float) -> str:
     return f"{kind} at {100 * confidence:g}% confidence from {source.count:,} samples"
 
 
+def subject(cases: Sequence[Case]) -> str:
+    subjects = {case.source.subject for case in cases}
+    return subjects.pop() if len(subjects) == 1 else "quantiles"
+
+
 def notes(cases: Sequence[Case], scale: Scale) -> list[str]:
     """Each kind of note once, for the least budget that calls for it."""
     found = {caveat: caveat for case in cases for caveat in case.source.caveats}
@@ -85,15 +90,14 @@ def _estimates(case: Case) -> tuple[float, float]:
 
 def table(cases: Sequence[Case], scale: Scale, confidence: float) -> Table:
     source, sampled = cases[0].source, cases[0].source.count is not None
-    subjects = {case.source.subject for case in cases}
-    subject = source.subject if len(subjects) == 1 else "quantiles"
+    several = subject(cases) != source.subject
     if len(cases) > 1:
         rows = [[scale.label, *ROW_HEADING]]
         rows += [
-            [f"{case.stated:.4g}" + f", {case.source.subject}" * (len(subjects) > 1), *row(case)]
+            [f"{case.stated:.4g}" + f", {case.source.subject}" * several, *row(case)]
             for case in cases
         ]
-        title = f"Bounds on the {subject}, {basis(source, confidence)}"
+        title = f"Bounds on the {subject(cases)}, {basis(source, confidence)}"
         return Table(title, [each[: 4 + sampled] for each in rows], notes(cases, scale))
 
     (case,) = cases
@@ -110,5 +114,5 @@ def table(cases: Sequence[Case], scale: Scale, confidence: float) -> Table:
         add("effective samples", [f"{each.effective_size:,.0f}" for each in precisions])
     if not (math.isnan(case.lower.tilt) and math.isnan(case.upper.tilt)):
         add("tilt", [figure(sign * case.side(sign).tilt + 0.0) for sign in (-1, 1)])
-    title = f"The {subject} under any model within {scale.label} = {case.stated:.4g}"
+    title = f"The {source.subject} under any model within {scale.label} = {case.stated:.4g}"
     return Table(f"{title}\n({basis(source, confidence)})", rows, notes(cases, scale))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,6 +64,23 @@ class Covariance:
                 "dimension(s); give one length, or one for each axis"
             )
         return tuple(self.length)
+
+    def parameters(self) -> dict[str, float]:
+        """By name. Lengths for each axis are length_x, length_y and length_z."""
+        found: dict[str, float] = {}
+        for name, value in vars(self).items():
+            axes = isinstance(value, tuple)
+            found |= (
+                {f"{name}_{a}": v for a, v in zip("xyz", value, strict=False)}
+                if axes
+                else {name: value}
+            )
+        return found
+
+    def with_parameters(self, changes: Mapping[str, float]) -> Covariance:
+        values = self.parameters() | dict(changes)
+        lengths = [values.pop(name) for name in list(values) if name.startswith("length")]
+        return type(self)(length=lengths, **values)
 
     def reach(self, dimension: int, tolerance: float) -> tuple[float, ...]:
         """The offset along each axis beyond which the correlation is below `tolerance`."""

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+
+import numpy as np
 
 from .. import _checks
 from .._checks import Floats
+from . import methods
 from .covariance import Covariance
 from .matrix import CovarianceMatrix, Where
 from .sampler import FieldSampler
@@ -51,10 +55,33 @@ class Field:
 
     def sampler(self, where: Where, method: str | None = None) -> FieldSampler:
         """The plan for sampling on a grid or on points; by default, the cheapest exact one."""
-        return FieldSampler(
-            CovarianceMatrix(self.covariance, where), self.mean, self.nugget, method
-        )
+        if method is not None:
+            _checks.choice(method, "sampling method", methods.METHODS)
+        matrix = CovarianceMatrix(self.covariance, where)
+        method, kernel = methods.cheapest(matrix, self.nugget, method)
+        return FieldSampler(kernel, method, _checks.frozen(np.full(matrix.shape, self.mean)))
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The mean, the covariance's parameters and the nugget, by name."""
+        return {"mean": self.mean, **self.covariance.parameters(), "nugget": self.nugget}
+
+    def with_parameters(self, changes: Mapping[str, float]) -> Field:
+        """A copy with some parameters changed, as in `field.with_parameters({"length": 20.0})`."""
+        rest = {
+            _checks.choice(name, "parameter", self.parameters): changes[name] for name in changes
+        }
+        mean, nugget = rest.pop("mean", self.mean), rest.pop("nugget", self.nugget)
+        return Field(self.covariance.with_parameters(rest), mean, nugget)
 
     def covariance_matrix(self, where: Where) -> Floats:
         """Between all cells or points, nugget included."""
         return CovarianceMatrix(self.covariance, where).dense(self.nugget)
+
+
+def require_field(value: object) -> Field:
+    if not isinstance(value, Field):
+        raise TypeError(
+            f"a Field is needed here, not a {type(value).__name__}; for a fit, pass fit.field"
+        )
+    return value

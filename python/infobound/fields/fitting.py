@@ -35,12 +35,7 @@ class Fit(Tabular):
     notes: tuple[str, ...]
 
     def _table(self) -> Table:
-        values = {
-            "mean": self.field.mean,
-            **vars(self.field.covariance),
-            "nugget": self.field.nugget,
-        }
-        rows = [[name, figure(value)] for name, value in values.items()]
+        rows = [[name, figure(value)] for name, value in self.field.parameters.items()]
         return Table(
             f"{type(self.field.covariance).__name__} field fitted to {self.count} values",
             [["", "value"], *rows, ["log-likelihood", f"{self.log_likelihood:.3f}"]],

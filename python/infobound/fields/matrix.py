@@ -31,6 +31,20 @@ def as_points(points: ArrayLike) -> Floats:
     return array
 
 
+def check_dense(size: int) -> None:
+    if size > MOST_DENSE:
+        raise ValueError(
+            f"this needs a full covariance matrix of {size:,} rows, and the limit is "
+            f"{MOST_DENSE:,}; use a coarser grid, fewer points, or BlockMeans"
+        )
+
+
+def lag_table(covariance: Covariance, grid: Grid) -> Floats:
+    """The covariance at every lag between cells, from 1 - n to n - 1 along each axis."""
+    axes = [np.arange(1 - n, n) * h for n, h in zip(grid.shape, grid.spacing, strict=True)]
+    return covariance.at_lags(np.meshgrid(*axes, indexing="ij", sparse=True))
+
+
 class CovarianceMatrix:
     """The covariance between cell centres or points, without the nugget."""
 
@@ -48,11 +62,7 @@ class CovarianceMatrix:
         return table.take(table.size // 2 + places[top:bottom, None] - places[left:right])
 
     def dense(self, nugget: float = 0.0) -> Floats:
-        if self.size > MOST_DENSE:
-            raise ValueError(
-                f"this needs the full covariance matrix of {self.size:,} values, and the limit is "
-                f"{MOST_DENSE:,}; use a coarser grid or fewer points"
-            )
+        check_dense(self.size)
         matrix = np.empty((self.size, self.size))
         for top in range(0, self.size, 128):
             matrix[top : top + 128] = self.block(top, top + 128, 0, self.size)
@@ -78,9 +88,6 @@ class CovarianceMatrix:
     def _by_lag(self) -> tuple[Floats, np.typing.NDArray[np.intp]]:
         """The covariance at every lag, flattened, and each cell's place in that table."""
         assert isinstance(self.where, Grid)
-        axes = [
-            np.arange(1 - n, n) * h for n, h in zip(self.shape, self.where.spacing, strict=True)
-        ]
-        table = self.covariance.at_lags(np.meshgrid(*axes, indexing="ij", sparse=True))
+        table = lag_table(self.covariance, self.where)
         places = np.ravel_multi_index(tuple(np.indices(self.shape)), table.shape)
         return table.ravel(), np.ravel(places)

@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike
 
 from .. import _checks, _core, _streams
 from .._checks import Floats
-from . import methods
-from .matrix import CovarianceMatrix
 
 MOST_VALUES = 2**33
 # A step between checks for Ctrl-C, in values drawn by each thread.
@@ -22,19 +20,19 @@ class FieldSampler:
 
     Attributes:
         shape: of one field.
+        mean: the field for normals that are all zero.
         method: "circulant", "banded", "dense" or "low-rank".
         dimension: how many normals one field takes. A few may go unused.
     """
 
-    def __init__(
-        self, matrix: CovarianceMatrix, mean: float, nugget: float, method: str | None
-    ) -> None:
-        if method is not None:
-            _checks.choice(method, "sampling method", methods.METHODS)
-        self.shape = matrix.shape
-        self.mean = mean
-        self.method, self._kernel = methods.cheapest(matrix, nugget, method)
-        self.dimension = self._kernel.dimension
+    def __init__(self, kernel: _core.Sampler, method: str, mean: Floats, inner: int = 1) -> None:
+        self._kernel, self._inner = kernel, inner
+        self.method, self.mean, self.shape, self.dimension = (
+            method,
+            mean,
+            mean.shape,
+            kernel.dimension,
+        )
 
     def __repr__(self) -> str:
         return f"<FieldSampler: {self.method}, {self.dimension} normals to shape {self.shape}>"
@@ -51,12 +49,13 @@ class FieldSampler:
                 "first=, or use simulate, which stores none"
             )
         first = _checks.whole(first, "first", 0, _checks.MOST_SAMPLES)
-        key, threads = _streams.key(_streams.seed_or_fresh(seed)), _checks.threads(threads)
+        stream = _streams.stream(_streams.seed_or_fresh(seed), self._inner)
+        threads = _checks.threads(threads)
         fields = np.empty((n, size))
         step = threads * _core.LANES * max(1, _STEP // (self._kernel.workspace * _core.LANES))
         for start in range(0, n, step):
-            self._kernel.sample(key, first + start, fields[start : start + step], threads)
-        fields += self.mean
+            self._kernel.sample(stream, first + start, fields[start : start + step], threads)
+        fields += self.mean.ravel()
         return fields.reshape(n, *self.shape)
 
     def transform(self, normals: ArrayLike) -> Floats:

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from .. import _checks
 from .._checks import Floats
 from .._tables import Table, Tabular, figure
+from ..bounds.result import Bound
 from ..bounds.tally import Tally
+from ..fields.score import Derivatives, derivatives_of
 from .experiment import Experiment
+
+_PIECE = 2**20
 
 
 class Run(Tabular, Mapping[str, Tally]):
@@ -45,6 +49,48 @@ class Run(Tabular, Mapping[str, Tally]):
         for start, chunk in self._replay(name, threads):
             values[start - self._indices.start :][: len(chunk)] = chunk
         return values
+
+    def worst_field(
+        self, name: str, bound: Bound, side: str = "upper", *, threads: int | None = None
+    ) -> Floats:
+        """The mean log-conductivity under the worst-case model that attains one side's estimate.
+
+        `bound` is `bound(run[name], ...)` for one budget, or a `probability` of that. The mean
+        rests on the bound's `effective_sample_size`.
+        """
+        if not isinstance(bound, Bound) or bound.count != self[name].count:
+            raise ValueError(f"worst_field needs a Bound made from run[{name!r}]")
+        total, weighted = 0.0, np.zeros(self._experiment.flow.grid.cells)
+        for values, fields in self._pairs(name, threads):
+            weights = np.exp(bound._log_weights(side, values))
+            total += weights.sum()
+            weighted += np.einsum("i,ij->j", weights, fields)
+        if not total:
+            raise ValueError("the worst case lies beyond every sample; lower the budget")
+        return (weighted / total).reshape(self._experiment.flow.grid.shape)
+
+    def derivatives(
+        self, name: str, parameters: Sequence[str] | None = None, *, threads: int | None = None
+    ) -> Derivatives:
+        """The derivatives of a goal's mean by the field's parameters, from these same samples."""
+        experiment = self._experiment
+        if experiment.doubted is not None:
+            raise ValueError("derivatives need a plain run, made without doubted=")
+        return derivatives_of(
+            experiment.field, experiment.flow.grid, self._pairs(name, threads), parameters
+        )
+
+    def _pairs(self, name: str, threads: int | None) -> Iterator[tuple[Floats, Floats]]:
+        """A goal's values and their fields, in pieces whose size depends only on the problem."""
+        experiment, threads = self._experiment, _checks.threads(threads)
+        size = max(_PIECE // (experiment.flow.grid.cells * experiment.inner), 8)
+        waiting, start = np.empty(0), self._indices.start
+        for first, chunk in self._replay(name, threads):
+            waiting, last = np.append(waiting, chunk), first + len(chunk) == self._indices.stop
+            while len(waiting) >= (1 if last else size):
+                values, waiting = waiting[:size], waiting[size:]
+                yield values, experiment.fields(start, len(values), threads)
+                start += size
 
     def _replay(self, name: str, threads: int | None) -> Iterator[tuple[int, Floats]]:
         _checks.choice(name, "goal", self._tallies)

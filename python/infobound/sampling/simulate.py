@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .. import _checks, _streams
+from ..fields.block_means import BlockMeans
 from ..fields.field import Field
 from ..flow.darcy import Darcy
 from ..goals import Goal
@@ -20,6 +21,8 @@ def simulate(
     seed: int | None = None,
     *,
     first: int = 0,
+    doubted: BlockMeans | None = None,
+    inner: int | None = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Run:
@@ -33,6 +36,8 @@ def simulate(
         n: the number of samples.
         seed: by default a fresh one, which the result records.
         first: the index of the first sample. Tallies of separate ranges merge exactly.
+        doubted: for a hybrid bound, the block means whose law is doubted. Each sample is then the
+            mean of `inner` solves (16 by default) that share their block means.
         threads: by default, OMP_NUM_THREADS or else all the available CPUs.
         progress: whether to show a bar; by default, only for a long run that someone is watching.
 
@@ -45,5 +50,9 @@ def simulate(
     n = _checks.whole(n, "the number of samples", 1, _checks.MOST_SAMPLES)
     first = _checks.whole(first, "first", 0, _checks.MOST_SAMPLES)
     threads = _checks.threads(threads)
-    experiment = Experiment(flow, field, goals, _streams.seed_or_fresh(seed))
+    if doubted is None and inner is not None:
+        raise TypeError("inner= is for a hybrid bound, so it needs doubted=")
+    inner = _checks.whole((16 if doubted else 1) if inner is None else inner, "inner", 1, 2**20)
+    _checks.whole((first + n) * inner, "the number of solves", most=2**63)
+    experiment = Experiment(flow, field, goals, _streams.seed_or_fresh(seed), doubted, inner)
     return Run(experiment, range(first, first + n), experiment.tally(first, n, threads, progress))

@@ -1,15 +1,12 @@
-#include "field/factor.hpp"
+#include "lanes/panels.hpp"
 
 #include <algorithm>
 
 namespace infobound {
 
-static_assert(FactorSampler::kPanel % Noise::kStep == 0);
-
-FactorSampler::FactorSampler(Index rows, Index columns, double white,
-                             const std::function<Columns(Index)>& kept,
-                             const std::function<double(Index, Index)>& entry)
-    : rows_(rows), columns_(round_up(columns, Noise::kStep)), white_(white) {
+PanelMatrix::PanelMatrix(Index rows, Index columns, const std::function<Columns(Index)>& kept,
+                         const Entry& entry)
+    : rows_(rows), columns_(columns) {
   Index total = 0;
   for (Index top = 0; top < rows; top += kPanel) {
     panels_.push_back({kept(top).begin, kept(std::min(top + kPanel, rows) - 1).end});
@@ -28,21 +25,18 @@ FactorSampler::FactorSampler(Index rows, Index columns, double white,
   }
 }
 
-void FactorSampler::draw(Noise& noise, Real* work) const {
-  Real* const z = work + padded_rows();
-  noise.fill(z, columns_);
-  if (white_ > 0) noise.fill(work, padded_rows());
+void PanelMatrix::multiply(const Real* in, double scale, Real* out) const {
   const double* entry = entries_.data();
   for (const Columns& panel : panels_) {
     Real sums[kPanel];
     IB_UNROLL
-    for (int row = 0; row < kPanel; ++row) sums[row] = white_ > 0 ? work[row] * white_ : 0.0;
+    for (int row = 0; row < kPanel; ++row) sums[row] = scale != 0 ? out[row] * scale : 0.0;
     for (Index column = panel.begin; column < panel.end; ++column, entry += kPanel) {
       IB_UNROLL
-      for (int row = 0; row < kPanel; ++row) sums[row] = fma(z[column], entry[row], sums[row]);
+      for (int row = 0; row < kPanel; ++row) sums[row] = fma(in[column], entry[row], sums[row]);
     }
     IB_UNROLL
-    for (int row = 0; row < kPanel; ++row) *work++ = sums[row];
+    for (int row = 0; row < kPanel; ++row) *out++ = sums[row];
   }
 }
 

@@ -1,0 +1,138 @@
+"""Splits a field's values into independent parts, so that dense algebra runs on smaller matrices.
+
+A stationary covariance on a grid is unchanged by mirroring any axis, so the field's even and odd
+components along each axis are independent. That saves a factor of 4, 16 or 64 in time.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from .._checks import Floats
+from ..grid import Grid
+from .block_means import BlockMeans
+from .field import Field
+from .matrix import Where, as_points, check_dense, lag_table
+
+Domain: TypeAlias = Where | BlockMeans
+
+
+class Part(ABC):
+    """Some linear combinations of a field's `inputs` values."""
+
+    inputs: int
+
+    @abstractmethod
+    def covariance(self, field: Field) -> Floats: ...
+
+    @abstractmethod
+    def of(self, fields: Floats) -> Floats:
+        """The combinations for each row of flattened fields."""
+
+    def mean(self, field: Field) -> Floats:
+        return np.asarray(self.of(np.full((1, self.inputs), field.mean))[0])
+
+    def distinct(self) -> Part:
+        """Without the values that only a nugget would tell from others."""
+        return self
+
+
+class _Points(Part):
+    def __init__(self, points: Floats) -> None:
+        self._points, self.inputs = points, len(points)
+
+    def covariance(self, field: Field) -> Floats:
+        return field.covariance_matrix(self._points)
+
+    def of(self, fields: Floats) -> Floats:
+        return fields
+
+    def distinct(self) -> Part:
+        return self._distinct
+
+    @cached_property
+    def _distinct(self) -> Part:
+        return _Points(np.unique(self._points, axis=0))
+
+
+class _Blocks(Part):
+    def __init__(self, blocks: BlockMeans) -> None:
+        self._blocks, self.inputs = blocks, blocks.grid.cells
+
+    def covariance(self, field: Field) -> Floats:
+        return self.of(self._blocks.covariance_with_cells(field))
+
+    def of(self, fields: Floats) -> Floats:
+        return self._blocks.of(fields)
+
+
+class _Mirrored(Part):
+    """The component that is even (+1) or odd (-1) along each axis, in orthonormal form."""
+
+    def __init__(self, grid: Grid, signs: tuple[int, ...]) -> None:
+        self._grid, self._signs, self.inputs = grid, signs, grid.cells
+        halves = [
+            np.arange((n + (sign > 0)) // 2) for n, sign in zip(grid.shape, signs, strict=True)
+        ]
+        # A middle cell is its own mirror image, and would otherwise count twice.
+        self._scales = [
+            np.where(2 * half + 1 == n, math.sqrt(0.5), 1)
+            for half, n in zip(halves, grid.shape, strict=True)
+        ]
+        self.size = math.prod(map(len, halves))
+
+    def covariance(self, field: Field) -> Floats:
+        check_dense(self.size)
+        table = lag_table(field.covariance, self._grid)
+        table.flat[table.size // 2] += field.nugget
+        # Each step trades the first axis of lags for a last pair of axes, row and column.
+        for n, sign, scale in zip(self._grid.shape, self._signs, self._scales, strict=True):
+            half = len(scale)
+            windows = np.lib.stride_tricks.sliding_window_view(table, half, axis=0)
+            direct = np.moveaxis(windows[n - half : n][::-1], 0, -2)
+            mirrored = np.moveaxis(windows[:half], 0, -2)
+            table = direct + mirrored if sign > 0 else direct - mirrored
+            table[..., -1, :] *= scale[-1]
+            table[..., :, -1] *= scale[-1]
+        axes = range(table.ndim)
+        return table.transpose(*axes[::2], *axes[1::2]).reshape(self.size, self.size)
+
+    def of(self, fields: Floats) -> Floats:
+        folded = fields.reshape(-1, *self._grid.shape)
+        for sign, scale in zip(self._signs, self._scales, strict=True):
+            folded = np.moveaxis(folded, 1, -1)
+            half = len(scale)
+            folded = (folded[..., :half] + sign * folded[..., ::-1][..., :half]) * (
+                scale * math.sqrt(0.5)
+            )
+        return folded.reshape(len(fields), self.size)
+
+
+def parts_of(where: Domain) -> list[Part]:
+    if isinstance(where, BlockMeans):
+        return [_Blocks(where)]
+    if not isinstance(where, Grid):
+        points = as_points(where)
+        if (line := _as_line(points)) is None:
+            return [_Points(points)]
+        where = line
+    parts = [
+        _Mirrored(where, signs) for signs in itertools.product((1, -1), repeat=where.dimension)
+    ]
+    return [part for part in parts if part.size]
+
+
+def _as_line(points: Floats) -> Grid | None:
+    """The grid whose centres these are, if they are evenly spaced in one dimension."""
+    count, (first, last) = len(points), points[[0, -1], 0]
+    if points.shape[1] > 1 or not first < last:
+        return None
+    step = (last - first) / (count - 1)
+    even = np.abs(points[:, 0] - np.linspace(first, last, count)).max() <= 1e-12 * step
+    return Grid((count,), (count * step,), (first - step / 2,)) if even else None
