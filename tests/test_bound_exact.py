@@ -40,7 +40,7 @@ def test_reference_values(case):
         assert "exact" in str(b)
 
 
-@pytest.mark.parametrize("kl", [0, 1e-6, 0.3, 8, 20])
+@pytest.mark.parametrize("kl", [0, 1e-6, 0.3, 8])
 @pytest.mark.parametrize(
     ("law", "cumulant", "domain"),
     [

@@ -24,10 +24,11 @@ def plain_normals(seed, index, count):
     def rotate(x, k):
         return (x << k | x >> 64 - k) & MASK
 
-    key = np.random.SeedSequence(seed).generate_state(5, np.uint64).tolist()
-    *s, tail = (mix(index * golden + word & MASK) for word in key)
+    key = np.random.SeedSequence(seed).generate_state(9, np.uint64).tolist()
+    *words, tail = (mix(index * golden + word & MASK) for word in key)
+    radii, angles = words[:4], words[4:]
 
-    def xoshiro():
+    def xoshiro(s):
         result, shifted = rotate(s[0] + s[3] & MASK, 23) + s[0] & MASK, s[1] << 17 & MASK
         s[2] ^= s[0]
         s[3] ^= s[1]
@@ -39,7 +40,7 @@ def plain_normals(seed, index, count):
 
     pairs, redrawn = [], 0
     for _ in range(count // 2):
-        uniform, word, scale = (xoshiro() % 2**52 + 0.5) / 2**52, xoshiro(), 1.0
+        uniform, word, scale = (xoshiro(radii) % 2**52 + 0.5) / 2**52, xoshiro(angles), 1.0
         while uniform < 2**-12:
             tail, redrawn = tail + golden & MASK, redrawn + 1
             uniform, scale = (mix(tail) % 2**52 + 0.5) / 2**52, scale * 2**-12

@@ -9,7 +9,7 @@
 namespace infobound {
 namespace {
 
-constexpr Index kLeastToCondense = 8192;
+constexpr Index kLeastToCondense = 4096;
 constexpr int kBinBits = 7, kLowBits = 52 - kBinBits;
 
 // A bin's sums of weight * t^k for k = 0 to 3, with t the place within the bin.
@@ -32,7 +32,7 @@ class Histogram {
     const Real low_side = as_reals(Word(-first_bin * sizeof(Sums)));
     const Real high_side = as_reals(Word((per_side_ - first_bin) * sizeof(Sums)));
     char* const table = reinterpret_cast<char*>(sums_.data());
-    alignas(64) double last[kBatch], places[kBatch], terms[kBatch][4];
+    alignas(64) double last[kBatch], places[kBatch];
     alignas(64) std::uint64_t offsets[kBatch];
 
     for (Index start = 0; start < length(values); start += kBatch) {
@@ -49,14 +49,11 @@ class Histogram {
         ((bits >> kLowBits << 5) + side).store(offsets + i);
         (as_reals(((bits << kBinBits) & kMantissaBits) | kBitsOfOne) - 1.0).store(places + i);
       }
-      for (Index i = 0; i < kBatch; ++i) {
-        const double t = places[i];
-        terms[i][0] = 1, terms[i][1] = t, terms[i][2] = t * t, terms[i][3] = t * t * t;
-      }
+      constexpr Sums kOnes = {1, 1, 1, 1}, kOdd = {0, 1, 0, 1}, kUpper = {0, 0, 1, 1};
       IB_UNROLL
       for (Index i = 0; i < count; ++i) {
-        Sums term;
-        std::memcpy(&term, terms[i], sizeof term);
+        const Sums t = places[i] - Sums{};
+        Sums term = (kOdd > 0 ? t : kOnes) * (kUpper > 0 ? t * t : kOnes);
         if constexpr (kWeighted) term *= weights[start + i];
         *reinterpret_cast<Sums*>(table + offsets[i]) += term;
       }

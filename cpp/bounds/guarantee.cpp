@@ -92,9 +92,8 @@ double Guarantee::operator()(double budget, double tilt) {
     return value < 0 || value == kInfinity ? value : value * tilt_of(at);
   };
   double best = height(rung);
-  for (int stride : {2, 1})
-    for (int step : {-stride, stride})
-      for (double next; (next = height(rung + step)) < best; rung += step) best = next;
+  for (int step : {-1, 1})
+    for (double next; (next = height(rung + step)) < best; rung += step) best = next;
   return limit_ + sign_ * law_.unit() * std::min(best, 0.0);
 }
 

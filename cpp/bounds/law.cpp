@@ -33,18 +33,24 @@ Law::Law(double low, double high) : low_(low), high_(high) {
   unit_ = high > low ? std::ldexp(1.0, std::max(std::ilogb(high - low) + 1, -1000)) : 1;
 }
 
-void Law::add_atom(double above_low, double below_high, double weight, double edge_weight) {
+void Law::resize(Index size) {
+  for (auto* column : {&weights_, &edge_weights_, &sides_[0].distances, &sides_[1].distances})
+    column->resize(size);
+}
+
+// Neighbouring clusters share a limit, and then share its atom.
+IB_INLINE void Law::add_atom(double above_low, double below_high, double weight,
+                             double edge_weight) {
   if (weight == 0 && edge_weight == 0) return;
-  if (!weights_.empty() && above_low == sides_[0].distances.back() &&
-      below_high == sides_[1].distances.back()) {
-    weights_.back() += weight;
-    edge_weights_.back() += edge_weight;
-    return;
+  Index at = atoms_ - 1;
+  if (at < 0 || above_low != sides_[0].distances[at] || below_high != sides_[1].distances[at]) {
+    if (atoms_ == length(weights_)) resize(2 * atoms_ + 256);
+    at = atoms_++;
+    sides_[0].distances[at] = above_low;
+    sides_[1].distances[at] = below_high;
   }
-  sides_[0].distances.push_back(above_low);
-  sides_[1].distances.push_back(below_high);
-  weights_.push_back(weight);
-  edge_weights_.push_back(edge_weight);
+  weights_[at] += weight;
+  edge_weights_[at] += edge_weight;
 }
 
 // The Gauss-Lobatto rule: the two limits and one point between, matching three moments. It
@@ -60,7 +66,7 @@ void Law::add_atoms(const Cluster& cluster, const Place& place) {
   const double inside = first - second, node = (second - third) / inside;
   const bool interior = inside > 0 && node > 0 && node < 1;
   const double middle =
-      interior ? std::min({inside / (node * (1 - node)), first / node, (1 - first) / (1 - node)})
+      interior ? std::min({inside, first * (1 - node), (1 - first) * node}) / (node * (1 - node))
                : 0;
   const double top = interior ? std::max(first - middle * node, 0.0) : first;
   put(0, std::max(1 - middle - top, 0.0), 1 - first);
@@ -89,10 +95,7 @@ void Law::add_near(int sign, const Cluster& cluster) {
 }
 
 void Law::finish() {
-  const Index padded = round_up(length(weights_), Bundle::kSize);
-  weights_.resize(padded);
-  edge_weights_.resize(padded);
-  for (Side& each : sides_) each.distances.resize(padded);
+  resize(round_up(atoms_, Bundle::kSize));
   total_ = sums_of(weights_, weights_, [](Bundle) { return Bundle(1.0); }).first;
   check(total_ > 0 && std::isfinite(total_), "the weights must have a positive, finite sum");
   for (Side& each : sides_) {

@@ -53,11 +53,13 @@ class Law {
     double mean = 0, share = 0;
   };
   const Side& side(int sign) const { return sides_[sign > 0]; }
+  void resize(Index size);
   void add_atom(double above_low, double below_high, double weight, double edge_weight);
   template <class Place>
   void add_atoms(const Cluster& cluster, const Place& place);
 
   double low_, high_, unit_, total_ = 0, deviation_ = 0;
+  Index atoms_ = 0;
   Side sides_[2];
   std::vector<double> weights_;
   std::vector<double> edge_weights_;  // with each cluster spread to its two limits

@@ -22,10 +22,14 @@ IB_INLINE T split_mix(T z) {
 
 IB_INLINE Word rotate(Word x, int bits) { return (x << bits) | (x >> (64 - bits)); }
 
-IB_INLINE Word xoshiro(std::array<Word, 4>& s) {
-  const Word result = rotate(s[0] + s[3], 23) + s[0];
-  const Word odd = s[1] ^ s[3], even = s[0] ^ s[2];
-  s = {s[0] ^ odd, s[1] ^ even, even ^ (s[1] << 17), rotate(odd, 45)};
+IB_INLINE Words<kBundle> xoshiro(std::array<Word, 4>& s) {
+  Words<kBundle> result;
+  IB_UNROLL
+  for (int k = 0; k < kBundle; ++k) {
+    result.v[k] = (rotate(s[0] + s[3], 23) + s[0]).v[0];
+    const Word odd = s[1] ^ s[3], even = s[0] ^ s[2];
+    s = {s[0] ^ odd, s[1] ^ even, even ^ (s[1] << 17), rotate(odd, 45)};
+  }
   return result;
 }
 
@@ -48,8 +52,9 @@ RandomNoise::RandomNoise(const Stream& stream, std::uint64_t first_sample) : str
 
 void RandomNoise::seed(Word position, std::uint64_t flip) {
   position *= kGolden;
-  for (int k = 0; k < 4; ++k) state_[k] = split_mix(position + (stream_.key[k] ^ flip));
-  tail_state_ = split_mix(position + (stream_.key[4] ^ flip));
+  const auto word = [&](int k) { return split_mix(position + (stream_.key[k] ^ flip)); };
+  for (int k = 0; k < 4; ++k) radii_[k] = word(k), angles_[k] = word(4 + k);
+  tail_state_ = word(8);
 }
 
 void RandomNoise::fill_shared(Real* out, Index count) {
@@ -58,54 +63,51 @@ void RandomNoise::fill_shared(Real* out, Index count) {
   outer.fill(out, count);
 }
 
-double RandomNoise::uniform_in_tail(int lane) {
-  double scale = 1, uniform;
-  do {
-    scale *= kTail;
-    tail_state_.set(lane, tail_state_[lane] + kGolden);
-    uniform = one_to_two(Word(split_mix(tail_state_[lane])))[0] - kAlmostOne;
-  } while (uniform < kTail && scale > 0x1p-900);
-  return scale * uniform;
+__attribute__((noinline)) void RandomNoise::redraw_tails(Real* uniforms) {
+  for (int k = 0; k < kBundle; ++k)
+    for (int lane = 0; lane < kLanes; ++lane) {
+      double scale = 1, uniform = uniforms[k][lane];
+      if (uniform >= kTail) continue;
+      for (; uniform < kTail && scale > 0x1p-900; scale *= kTail) {
+        tail_state_.set(lane, tail_state_[lane] + kGolden);
+        uniform = one_to_two(Word(split_mix(tail_state_[lane])))[0] - kAlmostOne;
+      }
+      uniforms[k].set(lane, scale * uniform);
+    }
 }
 
-// Three short loops over a batch run faster than one long one, whose dependent chain is more than
-// the processor can look past.
+// Two loops run faster than one, whose dependent chain is more than the processor can look past.
+// In each, a generator's integer work hides behind the polynomials.
 void RandomNoise::fill(Real* out, Index count) {
   constexpr Index kBatch = 8 * kStep;
   for (; count > 0; count -= kBatch, out += kBatch) {
     Real* const end = out + std::min(count, kBatch);
-
-    auto state = state_;
-    Real least = 1.0;
+    auto state = radii_;
     for (Real* at = out; at < end; at += kStep) {
+      Bundle uniform = one_to_two(xoshiro(state)) - kAlmostOne;
+      Real least = uniform.part(0);
       IB_UNROLL
-      for (int k = 0; k < kBundle; ++k) {
-        const Real uniform = one_to_two(xoshiro(state)) - kAlmostOne;
-        least = min(least, uniform);
-        at[k] = uniform;
-        at[kBundle + k] = as_reals(xoshiro(state));
+      for (int k = 1; k < kBundle; ++k) least = min(least, uniform.part(k));
+      if (any_less(least, kTail)) [[unlikely]] {
+        uniform.store(at);
+        redraw_tails(at);
+        uniform = Bundle::load(at);
       }
+      minus_twice_log(uniform).store(at);
     }
-    state_ = state;
+    radii_ = state;
 
-    if (any_less(least, kTail))
-      for (Real* at = out; at < end; at += kStep)
-        for (int k = 0; k < kBundle; ++k)
-          if (any_less(at[k], kTail))
-            for (int lane = 0; lane < kLanes; ++lane)
-              if (at[k][lane] < kTail) at[k].set(lane, uniform_in_tail(lane));
-
-    for (Real* at = out; at < end; at += kStep) minus_twice_log(Bundle::load(at)).store(at);
-
+    state = angles_;
     for (Real* at = out; at < end; at += kStep) {
       const Bundle radius = sqrt(Bundle::load(at));
       // The low bits pick an angle within one quadrant, and the top two pick the quadrant.
-      const auto word = Words<kBundle>::load(at + kBundle);
+      const Words<kBundle> word = xoshiro(state);
       const auto [cos, sin] = cos_sin_of_right_angles(one_to_two(word) - 1.5);
       const Bundle along = as_reals(as_words(cos) ^ ((word << 1) & kSignBit));
       (radius * if_top_bit(word, along, sin)).store(at);
       (radius * if_top_bit(word, sin, along)).store(at + kBundle);
     }
+    angles_ = state;
   }
 }
 

@@ -21,12 +21,12 @@ class Noise {
 
 // Names the random numbers of a run.
 struct Stream {
-  std::array<std::uint64_t, 5> key;
+  std::array<std::uint64_t, 9> key;
   std::uint64_t inner;  // sample i belongs to outer draw i / inner
 };
 
-// Each sample has its own xoshiro256++ generator (Blackman and Vigna), seeded from position
-// `sample` of SplitMix64 sequences, and turned into normals by the Box-Muller transform.
+// The Box-Muller transform. Each sample has one xoshiro256++ generator (Blackman and Vigna) for
+// radii and one for angles, seeded from position `sample` of SplitMix64 sequences.
 class RandomNoise final : public Noise {
  public:
   RandomNoise(const Stream& stream, std::uint64_t first_sample);
@@ -35,11 +35,11 @@ class RandomNoise final : public Noise {
 
  private:
   void seed(Word position, std::uint64_t flip);
-  double uniform_in_tail(int lane);
+  void redraw_tails(Real* uniforms);
 
   const Stream& stream_;
   Word samples_;
-  std::array<Word, 4> state_;
+  std::array<Word, 4> radii_, angles_;
   Word tail_state_;
 };
 

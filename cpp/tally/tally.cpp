@@ -20,6 +20,18 @@ double value_of(std::uint64_t pattern) {
   return std::bit_cast<double>(pattern & kSignBit ? pattern ^ kSignBit : ~pattern);
 }
 
+IB_INLINE Tally::Bin bin_of(std::uint64_t pattern) {
+  const std::uint64_t mantissa = pattern & kMantissaBits;
+  const Wide<2> square = Wide<1>{mantissa} * mantissa;
+  const Wide<3> cube = square * mantissa;
+  return {pattern,
+          pattern,
+          {1},
+          {mantissa},
+          {square.limb[0], square.limb[1]},
+          {cube.limb[0], cube.limb[1], cube.limb[2]}};
+}
+
 Cluster cluster_of(const Tally::Bin& bin) {
   const double count = bin.count.rounded(), width = double(bin.high - bin.low);
   Cluster cluster{count, value_of(bin.low), value_of(bin.high), {}};
@@ -48,9 +60,9 @@ IB_INLINE void Tally::Bin::absorb(const Bin& other) {
 }
 
 IB_INLINE void Tally::End::meet(End other) {
-  if (other.pattern > pattern) [[unlikely]]
-    *this = {other.pattern, 0};
-  ties += other.pattern == pattern ? other.ties : 0;
+  if (other.pattern < pattern) [[likely]]
+    return;
+  *this = {other.pattern, other.ties + (other.pattern == pattern ? ties : 0)};
 }
 
 Tally::Tally(int shift, std::span<const Bin> bins, Ties ties) : shift_(shift) {
@@ -78,11 +90,10 @@ IB_INLINE std::uint16_t& Tally::slot_of(std::uint64_t pattern) {
   }
 }
 
-IB_INLINE void Tally::insert(const Bin& bin) {
+void Tally::insert(const Bin& bin) {
   std::uint16_t& slot = slot_of(bin.low);
-  if (slot) [[likely]]
-    return bins_[slot - 1].absorb(bin);
-  bins_.push_back(Bin(bin));
+  if (slot) return bins_[slot - 1].absorb(bin);
+  bins_.push_back(bin);
   slot = static_cast<std::uint16_t>(bins_.size());
   if (length(bins_) == 2 * kBins) regroup(shift_);
 }
@@ -90,15 +101,12 @@ IB_INLINE void Tally::insert(const Bin& bin) {
 void Tally::add(std::span<const double> values) {
   End low = ends_[0], high = ends_[1];
   for (double value : values) {
-    const std::uint64_t pattern = pattern_of(value), mantissa = pattern & kMantissaBits;
-    const Wide<2> square = Wide<1>{mantissa} * mantissa;
-    const Wide<3> cube = square * mantissa;
-    insert({pattern,
-            pattern,
-            {1},
-            {mantissa},
-            {square.limb[0], square.limb[1]},
-            {cube.limb[0], cube.limb[1], cube.limb[2]}});
+    const std::uint64_t pattern = pattern_of(value);
+    if (const std::uint16_t slot = slot_of(pattern)) [[likely]] {
+      bins_[slot - 1].absorb(bin_of(pattern));
+    } else {
+      insert(bin_of(pattern));
+    }
     low.meet({~pattern, 1});
     high.meet({pattern, 1});
   }
@@ -106,9 +114,10 @@ void Tally::add(std::span<const double> values) {
 }
 
 void Tally::merge(const Tally& other) {
+  check(&other != this, "a tally cannot merge with itself");
   for (int end : {0, 1}) ends_[end].meet(other.ends_[end]);
   if (other.shift_ > shift_) regroup(other.shift_);
-  for (Index k = 0, count = length(other.bins_); k < count; ++k) insert(Bin(other.bins_[k]));
+  for (const Bin& bin : other.bins_) insert(bin);
 }
 
 void Tally::regroup(int least_shift) {

@@ -17,5 +17,5 @@ def seed_or_fresh(seed: int | None) -> int:
 
 def stream(seed: int, inner: int = 1) -> _core.Stream:
     """Sample i belongs to outer draw i // inner."""
-    words = np.random.SeedSequence(seed).generate_state(5, np.uint64)
+    words = np.random.SeedSequence(seed).generate_state(9, np.uint64)
     return _core.Stream(words.tolist(), inner)

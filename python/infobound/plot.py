@@ -112,12 +112,12 @@ def landscape(result: Landscape, ax: Axes | None = None) -> Axes:
 
         if not np.any(kl.filled(0) > 0):
             raise ValueError("no relative entropy here is finite and positive; add a nugget")
-        top = np.ceil(2 * np.log10(kl.max())) / 2
+        top = np.ceil(np.log10(kl.max()))
         levels = 10 ** np.arange(top - 4, top + 0.1, 0.5)
         filled = ax.contourf(
             *axes, np.maximum(kl.T, levels[0] / 2), levels, norm=LogNorm(), extend="min"
         )
-        ax.figure.colorbar(filled, ax=ax, label="relative entropy", format="%.2g")
+        ax.figure.colorbar(filled, ax=ax, label="relative entropy", ticks=levels[::2], format="%g")
         ax.plot(*nominal, "*", color="C3", markersize=12, clip_on=False, label="nominal")
         ax.set(xlabel=names[0], ylabel=names[1])
     ax.legend()

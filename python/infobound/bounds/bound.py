@@ -58,7 +58,7 @@ def bound(
     >>> values = np.random.default_rng(0).beta(2, 5, 100_000)
     >>> result = bound(values, kl=0.1, support=(0, 1))
     >>> f"{result.lower:.2f} < {result.nominal:.2f} < {result.upper:.2f}"
-    '0.21 < 0.29 < 0.36'
+    '0.22 < 0.29 < 0.36'
     """
     if penalty is not None:
         if weights is not None or chi_squared is not None or renyi is not None:

@@ -72,7 +72,7 @@ class Hybrid(Source):
         return self._averages.draws()
 
     def advice(self, sign: int, budget: Budget) -> str:
-        return "No limit is declared on that side; declare support=(low, high), or clip the goal."
+        return "No limit is declared there; declare support=(low, high), or clip the goal."
 
     def event(self, above: float, below: float) -> Source:
         if self._table is None or self._sample is None:

@@ -21,7 +21,7 @@ from .tally import Tally
 from .weighted import PenaltySample, WeightedSample
 
 # Up to this many values are copied, so that the caller may go on to change them.
-_MOST_COPIED = 2**15
+_MOST_COPIED = 2**16
 
 
 class Options(NamedTuple):

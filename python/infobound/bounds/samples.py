@@ -129,7 +129,7 @@ class Sample(Source):
 
     def advice(self, sign: int, budget: Budget) -> str:
         return (
-            "No limit is declared on that side, so samples cannot rule out rare extreme values, "
+            "No limit is declared there, so samples cannot rule out rare extreme values, "
             "and the estimate may be far too narrow (for a log-normal goal the true bound is "
             "infinite). Declare support=(low, high), clip the goal, bound a quantile with "
             ".quantile(0.9), or assume a tail with Moments(sub_gaussian=...)."

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import sys
 import time
 from collections.abc import Iterator
 
@@ -16,17 +18,15 @@ def batches(total: int, step: int, most: int, progress: bool | None) -> Iterator
     `progress` of None, a bar appears on a terminal or in a notebook once the run has proved long.
     """
     bar = None
+    patience = QUIET_SECONDS if progress is None and _watched() else math.inf
     done, size = 0, step
     started = last = time.perf_counter()
     try:
         while done < total:
-            if bar is None and (progress or (progress is None and last - started > QUIET_SECONDS)):
+            if bar is None and (progress or last - started > patience):
                 from tqdm import tqdm
 
-                hidden = False if progress or _in_notebook() else None
-                bar = tqdm(
-                    total=total, initial=done, unit=" samples", unit_scale=True, disable=hidden
-                )
+                bar = tqdm(total=total, initial=done, unit=" samples", unit_scale=True)
             count = min(size, total - done)
             yield done, count
             done += count
@@ -40,7 +40,5 @@ def batches(total: int, step: int, most: int, progress: bool | None) -> Iterator
             bar.close()
 
 
-def _in_notebook() -> bool:
-    import sys
-
-    return "ipykernel" in sys.modules
+def _watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
