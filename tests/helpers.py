@@ -70,3 +70,26 @@ def python(code, *, check=True, **environment):
         check=check,
         timeout=300,
     )
+
+
+def implied_covariance(sampler):
+    """Exactly that of the map from normals, with no sampling."""
+    factor = sampler.transform(np.eye(sampler.dimension)) - sampler.mean
+    factor = factor.reshape(sampler.dimension, -1)
+    return factor.T @ factor
+
+
+def box_mesh(dimension, n, jitter=0.2):
+    """The unit square or cube, as a scikit-fem mesh and as ours, with faces named as on a grid."""
+    import skfem
+
+    kind = skfem.MeshTri if dimension == 2 else skfem.MeshTet
+    plain = kind.init_tensor(*[np.linspace(0, 1, n + 1)] * dimension)
+    points = plain.p.copy()
+    points += (points % 1 > 0) * np.random.default_rng(0).uniform(-jitter, jitter, points.shape) / n
+    faces = {
+        "xyz"[axis] + end: lambda x, axis=axis, at=at: x[:, axis] == at
+        for axis in range(dimension)
+        for at, end in enumerate(("min", "max"))
+    }
+    return kind(points, plain.t), ib.Mesh(points.T, plain.t.T, faces)

@@ -85,6 +85,76 @@ def test_huge_budgets_are_exact_or_err_wide_where_the_density_underflows():
     assert exact * (1 - 1e-9) <= ib.bound(stats.laplace(), 300).upper < 1.05 * exact
 
 
+def test_far_tails_are_never_taken_for_certainties():
+    b = ib.bound(stats.norm(), 1.0)
+    assert b.probability(below=8.5).lower == pytest.approx(
+        1 - coin_bounds(stats.norm.sf(8.5), 1)[1]
+    )
+    assert 0.96 < b.cdf([8.5]).lower[0] <= b.probability(below=8.5).lower
+    assert 0.001 < b.probability(above=39).upper < 0.002
+    rice = ib.bound(stats.rice(1), 0.1).probability(above=10)
+    assert rice.nominal == pytest.approx(stats.ncx2(2, 1).sf(100), rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("law", [stats.exponnorm(1.5), stats.poisson(3), stats.f(9, 30)])
+def test_far_quantiles_leave_the_right_tail_beyond_them(law):
+    upper = ib.bound(law, 1.0).quantile(0.99).upper
+    tail = np.exp(
+        optimize.brentq(
+            lambda x: special.rel_entr([0.01, 0.99], [np.exp(x), 1 - np.exp(x)]).sum() - 1, -300, -5
+        )
+    )
+    assert law.sf(upper - 1) > tail >= law.sf(upper) * (1 - 1e-6)
+
+
+@pytest.mark.parametrize(
+    "law", [stats.yulesimon(11), stats.poisson(3), stats.hypergeom(30, 12, 6), stats.zipf(6.6)]
+)
+def test_discrete_probabilities_are_strict(law):
+    b = ib.bound(law, 0.1)
+    assert b.probability(below=2).nominal == pytest.approx(law.cdf(1))
+    assert b.probability(above=2).estimate == pytest.approx(coin_bounds(law.sf(2), 0.1))
+    assert b.cdf([2, 2.5]).nominal == pytest.approx([law.cdf(2)] * 2)
+
+
+@pytest.mark.parametrize("p", [0.3, 1e-3, 1e-7])
+def test_a_rare_event_s_cumulant_function_gives_its_bounds(p):
+    b = ib.bound(ib.Cumulant(lambda c: np.log1p(p * np.expm1(c)), None), [0, p / 10])
+    assert np.transpose(b.estimate) == pytest.approx(
+        np.array([(p, p), coin_bounds(p, p / 10)]), rel=1e-6
+    )
+
+
+def test_a_kinked_upper_bound_keeps_both_slopes():
+    assert ib.bound(ib.Cumulant(lambda c: abs(c) + c * c / 2, None), 0).estimate == pytest.approx(
+        (-1, 1)
+    )
+
+
+@pytest.mark.parametrize("far", [1e3, 1e16, 1e200])
+def test_a_distant_limit_does_not_collapse_a_moment_bound(far):
+    b = ib.bound(ib.Moments(1, 1), 0.1, support=(0, far))
+    assert b.lower == pytest.approx(ib.bound(ib.Moments(1, 1), 0.1, support=(0, None)).lower)
+    assert b.upper > 1e-4 * far
+
+
+def test_odd_laws_are_right_or_say_that_they_may_not_be():
+    assert ib.bound(stats.gamma(0.05), 0.1).upper == pytest.approx(
+        ib.bound(ib.Cumulant(lambda c: -0.05 * np.log1p(-c), (None, 1)), 0.1).upper
+    )
+    assert ib.bound(stats.bernoulli(0), 0.1).estimate == pytest.approx((0, 0), abs=1e-12)
+    assert ib.bound(stats.levy_l(), 0.1).nominal == -np.inf
+    assert ib.bound(stats.t(1), 0).estimate == (-np.inf, np.inf)
+    for law in (stats.nct(300, 1), stats.johnsonsu(0, 50), stats.ncf(27, 27, 0.42)):
+        b = ib.bound(law, 0.1)
+        assert b.approximate or b.upper == np.inf
+    if hasattr(stats, "Mixture"):
+        law = stats.Mixture(
+            [stats.Normal(), stats.Normal(mu=1000, sigma=0.01)], weights=[1 - 1e-9, 1e-9]
+        )
+        assert ib.bound(law, 0.1).upper == pytest.approx(6.79, abs=0.01)
+
+
 def test_listed_values_and_newer_random_variables():
     law = stats.rv_discrete(values=([-1.5, 2.0, 7.25], [0.2, 0.7, 0.1]))
     assert ib.bound(law, 0.2).estimate == pytest.approx(worst_means(law.xk, 0.2, law.pk))
@@ -146,7 +216,7 @@ def test_a_renyi_budget_keeps_a_rare_event_rare():
     assert (
         stats.norm.sf(9 - shift)
         < renyi.upper
-        <= (p * np.exp(18 * shift**2 / 2)) ** (17 / 18)
+        <= (p * np.exp(18 * shift**2 / 2)) ** (17 / 18) * (1 + 1e-12)
         < 1e-16
         < 1e-3
         < entropy.upper

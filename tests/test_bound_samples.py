@@ -269,6 +269,9 @@ def test_the_penalty_form_matches_direct_minimisation():
     assert b.estimate == pytest.approx((direct(-1), direct(1)), rel=1e-10)
     assert (b.lower, b.upper) == (0, 1)
     assert "penalty_limit" in str(b)
+    assert ib.bound(VALUES, 0.5, penalty=np.full(2000, -0.1)).estimate == pytest.approx(
+        ib.bound(VALUES, 0.4).estimate
+    )
     constant = ib.bound(VALUES, penalty=np.full(2000, 0.1), penalty_limit=0.1, support=(0, 1))
     np.testing.assert_allclose(
         figures(constant), figures(ib.bound(VALUES, 0.1, support=(0, 1))), atol=1e-3

@@ -68,7 +68,7 @@ FLOW = ib.Darcy(GRID, head={"xmin": 0.0})
         (lambda: ib.Darcy(GRID, inflow={"xmin": 1.0}), "no fixed head"),
         (lambda: ib.Darcy(GRID, head={"left": 1.0}), "unknown face 'left'; choose from 'xmin'"),
         (lambda: ib.Darcy(GRID, head={"xmin": np.nan}), "head on xmin must be a finite"),
-        (lambda: ib.Darcy(GRID, head={"xmin": 1}, inflow={"xmin": 1}), "both a head and an inflow"),
+        (lambda: ib.Darcy(GRID, head={"xmin": 1}, inflow={"xmin": 1}), "both head and inflow"),
         (lambda: ib.Darcy(GRID, head={"xmin": 1}, coarsen=3), "must divide"),
         (lambda: FLOW.solve([1, 1, 0, -1]), "2 zero or negative values, the first at position 2"),
         (lambda: FLOW.solve([1, np.nan, 1, 1]), "NaN"),

@@ -161,6 +161,12 @@ def test_serial_correlation_widens_the_interval(n, coefficient):
     assert naive.upper < trials[0].upper
 
 
+def test_bursts_of_a_rare_event_are_noticed_and_a_lone_hit_is_not():
+    positions = np.arange(10_000)
+    assert ib.bound((positions >= 5000) & (positions < 5006), 0).approximate
+    assert not any(ib.bound(positions[:1000] == k, 0).approximate for k in range(1000))
+
+
 def test_interleaved_chains_and_tallied_chains_are_noticed():
     walkers = chains(32, 3000, 0.95, seed=8)
     tally = ib.Tally()

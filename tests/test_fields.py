@@ -6,12 +6,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import infobound as ib
-
-
-def implied_covariance(sampler):
-    factor = sampler.transform(np.eye(sampler.dimension)) - sampler.mean
-    factor = factor.reshape(sampler.dimension, -1)
-    return factor.T @ factor
+from helpers import implied_covariance
 
 
 def assert_exact(field, where, method=None):
@@ -126,5 +121,5 @@ def test_a_field_without_variance_is_its_mean():
     ],
 )
 def test_bad_input_names_its_cause(make, message):
-    with pytest.raises((ValueError, TypeError), match=message):
+    with pytest.raises((ValueError, TypeError, MemoryError), match=message):
         make()

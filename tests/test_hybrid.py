@@ -39,7 +39,7 @@ def test_a_hybrid_probability_holds_its_exact_bound_and_quantiles_are_refused():
 )
 def test_nested_samples_share_block_means_and_keep_the_law(shape, blocks, covariance):
     field, doubted = ib.Field(covariance, mean=0.5), ib.BlockMeans(ib.Grid(shape), blocks)
-    sampler = nested_sampler(field, doubted, 5)
+    sampler = nested_sampler(field, field.sampler(doubted.grid), doubted, 5)
     factor = (sampler.transform(np.eye(sampler.dimension)) - 0.5).reshape(sampler.dimension, -1)
     np.testing.assert_allclose(factor.T @ factor, field.covariance_matrix(doubted.grid), atol=1e-9)
     means = (sampler.sample(20, seed=1).reshape(20, -1) @ doubted.averaging().T).reshape(4, 5, -1)

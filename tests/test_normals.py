@@ -24,7 +24,7 @@ def plain_normals(seed, index, count):
     def rotate(x, k):
         return (x << k | x >> 64 - k) & MASK
 
-    key = np.random.SeedSequence(seed).generate_state(9, np.uint64).tolist()
+    key = np.random.SeedSequence(seed, spawn_key=(0,)).generate_state(9, np.uint64).tolist()
     *words, tail = (mix(index * golden + word & MASK) for word in key)
     radii, angles = words[:4], words[4:]
 

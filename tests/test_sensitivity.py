@@ -112,6 +112,8 @@ def test_the_worst_field_for_a_linear_goal_is_a_shift_along_its_covariance():
     shift = np.sqrt(2 * 0.3 / 0.8) * FIELD.covariance_matrix(flow.grid)[0]
     np.testing.assert_allclose(run.worst_field("log k", b), 0.4 + shift, atol=0.01)
     np.testing.assert_allclose(run.worst_field("log k", b, "lower"), 0.4 - shift, atol=0.01)
+    with pytest.raises(ValueError, match="made from run"):
+        run.worst_field("log k", ib.bound(run.samples("log k") + 1, 0.3))
     assert np.array_equal(
         run.worst_field("log k", b, threads=1), run.worst_field("log k", b, threads=3)
     )
@@ -126,7 +128,7 @@ def test_the_worst_field_for_a_linear_goal_is_a_shift_along_its_covariance():
         (lambda: ib.sensitivity([1.0], FIELD, FLOW.grid, "mean", [0.4]), "needs a new value"),
         (lambda: ib.derivatives(FIELD, FLOW.grid, np.ones((5, 3)), np.ones(5)), "one field of 12"),
         (
-            lambda: ib.relative_entropy(FIELD, ib.Field(ib.Matern(1, 1)), ib.Grid(10**6)),
+            lambda: ib.screening(FIELD, ib.Grid(10**6)),
             "the limit is",
         ),
     ],

@@ -1,8 +1,9 @@
-#include "bindings/bindings.hpp"
+#include "bindings/sparse.hpp"
 #include "field/cholesky.hpp"
 #include "field/circulant.hpp"
 #include "field/kriged.hpp"
 #include "field/likelihood.hpp"
+#include "field/markov.hpp"
 #include "field/matern.hpp"
 #include "sampling/arrays.hpp"
 
@@ -105,6 +106,21 @@ void bind_field(py::module_& module) {
     const Whitening found = without_gil(
         [&] { return whiten(matrix_of(covariance), matrix_of(with_field), tolerance); });
     return std::pair(array_of(found.spread), array_of(found.gain));
+  });
+  module.def("markov_sampler", [](const Rows& precision, double most_entries) {
+    const SparseRows rows = rows_of(precision);
+    return without_gil(
+        [&]() -> SharedSampler { return std::make_shared<MarkovSampler>(rows, most_entries); });
+  });
+  // left right'. Unlike a threaded BLAS, it gives the same bits on any number of threads.
+  module.def("product", [](const Array& left, const Array& right) {
+    check(left.ndim() == 2 && right.ndim() == 2 && left.shape(1) == right.shape(1),
+          "the matrices do not match");
+    const auto columns = [](const Array& rows) {
+      return Eigen::Map<const Eigen::MatrixXd>(rows.data(), rows.shape(1), rows.shape(0));
+    };
+    return array_of(
+        without_gil([&] { return Eigen::MatrixXd(columns(left).transpose() * columns(right)); }));
   });
   module.def("fft_cost", Fft::cost);
   module.def("circulant_sampler", [](std::vector<Index> shape, const Array& spectrum) {

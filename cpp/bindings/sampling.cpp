@@ -18,18 +18,22 @@ void bind_sampling(py::module_& module) {
   using Step = std::tuple<std::string, Index, Index, double>;
   py::class_<Loop>(module, "Loop")
       .def(py::init([](std::shared_ptr<Model> model, const std::vector<Step>& steps,
-                       std::vector<Index> tallied, std::vector<Index> stored, const Stream& stream,
+                       std::vector<Index> tallied, std::vector<Index> stored,
+                       std::vector<std::pair<Index, Index>> spans, const Stream& stream,
                        int threads) {
         std::vector<Program::Step> program;
         for (const auto& [operation, left, right, value] : steps)
           program.push_back({operation, left, right, value});
-        return Loop(model, program, tallied, stored, stream, threads);
+        return Loop(model, program, tallied, stored, spans, stream, threads);
       }))
       .def("advance",
-           [](Loop& self, std::uint64_t first, Index count) {
-             Array stored({self.stored_count(), count});
+           [](Loop& self, std::uint64_t first, const Array& given) {
+             check(given.ndim() == 2 && given.shape(1) == self.given_width(),
+                   "wrong shape for the given values");
+             const Index count = given.shape(0);
+             Array stored({count, self.stored_width()});
              double* const out = stored.mutable_data();
-             without_gil([&] { self.advance(first, count, out); });
+             without_gil([&] { self.advance(first, count, given.data(), out); });
              return stored;
            })
       .def("tallies", &Loop::tallies);

@@ -19,16 +19,20 @@ struct PivotedFactor {
   std::vector<Index> pivots;
 };
 
-// Late pivots are tiny and often tied, so rounding decides them. Plain loops, whose result does not
-// depend on the vector width, make every instruction set choose the same factor.
+// Late pivots are tiny and often tied, so rounding decides them. Taking the first of near ties, in
+// plain loops whose result does not depend on the vector width, makes every instruction set choose
+// the same factor.
 std::optional<PivotedFactor> pivoted_factor(const Blocks& blocks, Eigen::VectorXd diagonal,
                                             double tolerance, Index most_rank) {
   const Index size = diagonal.size();
   double* const residual = diagonal.data();
   PivotedFactor factor;
   for (;;) {
-    const Index pivot = std::max_element(residual, residual + size) - residual;
-    if (!(residual[pivot] > tolerance)) return factor;
+    const double greatest = diagonal.maxCoeff();
+    if (!(greatest > tolerance)) return factor;
+    const Index pivot =
+        std::find_if(residual, residual + size, [&](double r) { return r >= 0.999 * greatest; }) -
+        residual;
     if (length(factor.pivots) >= most_rank) return std::nullopt;
     Eigen::MatrixXd column = fetch(blocks, 0, size, pivot, pivot + 1);
     double* __restrict const entries = column.data();

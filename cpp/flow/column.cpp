@@ -9,7 +9,7 @@ Column::Column(Index cells, Index coarsen, double size, End left, End right, dou
   elements_ = cells / coarsen;
 }
 
-void Column::solve(const Real* conductivity, Real* work) const {
+void Column::solve(const Real* conductivity, const Real*, Real* work) const {
   const Index elements = elements_, coarsen = coarsen_;
   const double step = size_ / double(elements), scale = step * double(coarsen);
   const double gain = source_ * step, total_gain = source_ * size_;

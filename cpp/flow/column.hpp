@@ -19,9 +19,11 @@ class Column final : public Flow {
   Column(Index cells, Index coarsen, double size, End left, End right, double source);
 
   Index cells() const override { return elements_ * coarsen_; }
+  Index given() const override { return 0; }
+  // The head at each node, and then the outflow at each end.
   Index outputs() const override { return elements_ + 3; }
   Index workspace() const override { return outputs(); }
-  void solve(const Real* conductivity, Real* work) const override;
+  void solve(const Real* conductivity, const Real* given, Real* work) const override;
 
  private:
   Index elements_, coarsen_;

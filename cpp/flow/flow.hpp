@@ -11,12 +11,14 @@ class Flow {
   virtual ~Flow() = default;
 
   virtual Index cells() const = 0;
-  // The length of a solution: the head at each node, and then the outflow through each face.
+  // How many random boundary values and rates a sample takes.
+  virtual Index given() const = 0;
+  // The length of a solution.
   virtual Index outputs() const = 0;
   // Packs that `solve` needs: at least outputs().
   virtual Index workspace() const = 0;
   // Leaves the solution at the start of `work`. A lane that cannot be solved is not finite.
-  virtual void solve(const Real* conductivity, Real* work) const = 0;
+  virtual void solve(const Real* conductivity, const Real* given, Real* work) const = 0;
 };
 
 }  // namespace infobound

@@ -17,11 +17,13 @@
 namespace infobound {
 
 #if defined(__AVX512F__)
-inline constexpr int kLanes = 8;
+inline constexpr int kLanes = 8, kRegisters = 32;
 #elif defined(__AVX2__)
-inline constexpr int kLanes = 4;
+inline constexpr int kLanes = 4, kRegisters = 16;
+#elif defined(__aarch64__)
+inline constexpr int kLanes = 2, kRegisters = 32;
 #else
-inline constexpr int kLanes = 2;
+inline constexpr int kLanes = 2, kRegisters = 16;
 #endif
 
 // How many registers a long dependent chain needs side by side to hide its latency.
@@ -34,6 +36,12 @@ struct VectorOf {
   typedef T type __attribute__((vector_size(8 * kLanes)));
 };
 using Real = VectorOf<double>::type;
+
+#if defined(__AVX2__) || defined(__aarch64__)
+inline constexpr bool kFused = true;
+#else
+inline constexpr bool kFused = false;
+#endif
 
 IB_INLINE Real fma(Real a, Real b, Real c) {
 #if defined(__AVX512F__)

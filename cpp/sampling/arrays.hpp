@@ -1,8 +1,10 @@
-// Samplers and flows on ordinary arrays, with one sample in each row.
+// Lane kernels on ordinary arrays, with one sample in each row.
 #pragma once
 
+#include <functional>
+#include <span>
+
 #include "field/sampler.hpp"
-#include "flow/flow.hpp"
 
 namespace infobound {
 
@@ -13,6 +15,13 @@ void sample_fields(const Sampler& sampler, const Stream& stream, std::uint64_t f
 // Maps rows of sampler.dimension() normals to fields.
 void transform_normals(const Sampler& sampler, const double* normals, Index count, double* fields);
 
-void solve_flow(const Flow& flow, const double* conductivity, Index count, double* solutions);
+// Runs work(in, out) with `values` in every lane, and reads `results` from the start of `out`.
+void on_one_sample(std::span<const double> values, Index workspace, std::span<double> results,
+                   const std::function<void(const Real*, Real*)>& work);
+
+// Spare lanes repeat the last row.
+void rows_to_lanes(const double* rows, Index row_count, Index width, Real* packs);
+// Rows are `stride` numbers apart.
+void lanes_to_rows(const Real* packs, Index row_count, Index width, Index stride, double* rows);
 
 }  // namespace infobound

@@ -12,7 +12,7 @@ FieldModel::FieldModel(std::shared_ptr<const Sampler> sampler, std::span<const d
   mean_.resize(round_up(length(mean), kBundle));
 }
 
-const Real* FieldModel::run(Noise& noise, Real* work) const {
+const Real* FieldModel::run(Noise& noise, const Real* given, Real* work) const {
   sampler_->draw(noise, work);
   const double* const mean = mean_.data();
   for (Index cell = 0, cells = length(mean_); cell < cells; cell += kBundle) {
@@ -22,7 +22,7 @@ const Real* FieldModel::run(Noise& noise, Real* work) const {
     exp(logs).store(work + cell);
   }
   Real* const solution = work + sampler_->workspace();
-  flow_->solve(work, solution);
+  flow_->solve(work, given, solution);
   return solution;
 }
 

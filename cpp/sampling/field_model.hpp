@@ -16,9 +16,10 @@ class FieldModel final : public Model {
   FieldModel(std::shared_ptr<const Sampler> sampler, std::span<const double> mean,
              std::shared_ptr<const Flow> flow);
 
+  Index given() const override { return flow_->given(); }
   Index outputs() const override { return flow_->outputs(); }
   Index workspace() const override { return sampler_->workspace() + flow_->workspace(); }
-  const Real* run(Noise& noise, Real* work) const override;
+  const Real* run(Noise& noise, const Real* given, Real* work) const override;
 
  private:
   std::shared_ptr<const Sampler> sampler_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lanes/parallel.hpp"
+#include "sampling/arrays.hpp"
 
 namespace infobound {
 namespace {
@@ -12,55 +13,68 @@ constexpr Index kMostPacksInBlock = 128;
 }  // namespace
 
 Loop::Loop(std::shared_ptr<const Model> model, const std::vector<Program::Step>& steps,
-           std::vector<Index> tallied, std::vector<Index> stored, Stream stream, int threads)
+           std::vector<Index> tallied, std::vector<Index> stored,
+           std::vector<std::pair<Index, Index>> spans, Stream stream, int threads)
     : model_(std::move(model)),
       program_(steps, model_->outputs()),
       tallied_(std::move(tallied)),
       stored_(std::move(stored)),
+      spans_(std::move(spans)),
+      stored_width_(length(stored_)),
       stream_(stream),
       workers_(std::max(threads, 1)) {
   for (const auto* kept : {&tallied_, &stored_})
     for (Index index : *kept)
       check(0 <= index && index < program_.registers(), "a goal's register does not exist");
-}
-
-// Leaves one row of kMostPacksInBlock results for each tallied and then each stored register.
-void Loop::run_block(Worker& worker, std::uint64_t first, Index count) const {
-  // Sized by the thread that uses it, which puts it in that thread's own memory.
-  worker.work.resize(model_->workspace());
-  worker.registers.resize(program_.registers());
-  worker.results.resize((tallied_.size() + stored_.size()) * kMostPacksInBlock);
-  worker.tallies.resize(tallied_.size());
-  for (Index done = 0; done < count; done += kLanes) {
-    RandomNoise noise(stream_, first + done);
-    const Real health =
-        program_.run(model_->run(noise, worker.work.data()), worker.registers.data());
-    if (sum(health) != 0)
-      for (Index lane = 0; lane < std::min<Index>(kLanes, count - done); ++lane)
-        if (health[lane] != 0) throw SampleFailure(first + done + lane);
-    Index place = done / kLanes;
-    for (const auto* kept : {&tallied_, &stored_})
-      for (Index index : *kept) {
-        worker.results[place] = worker.registers[index];
-        place += kMostPacksInBlock;
-      }
+  for (const auto& [start, size] : spans_) {
+    check(0 <= start && 0 <= size && start + size <= model_->outputs(),
+          "a span lies outside the solution");
+    stored_width_ += size;
   }
 }
 
-void Loop::advance(std::uint64_t first, Index count, double* stored) {
+void Loop::run_block(Worker& worker, std::uint64_t first, Index count, const double* given,
+                     double* stored) const {
+  // Sized by the thread that uses it, which puts it in that thread's own memory.
+  worker.work.resize(model_->workspace(), 0.0);
+  worker.given.resize(model_->given());
+  worker.registers.resize(program_.registers());
+  worker.results.resize(tallied_.size() * kMostPacksInBlock);
+  worker.tallies.resize(tallied_.size());
+  for (Index done = 0; done < count; done += kLanes) {
+    const Index lanes = std::min<Index>(kLanes, count - done);
+    RandomNoise noise(stream_, first + done);
+    if (given_width())
+      rows_to_lanes(given + done * given_width(), lanes, given_width(), worker.given.data());
+    const Real* const solution = model_->run(noise, worker.given.data(), worker.work.data());
+    Real health = program_.run(solution, worker.registers.data());
+    for (Index k = 0; k < length(tallied_); ++k)
+      health =
+          fma(worker.results[k * kMostPacksInBlock + done / kLanes] = worker.registers[tallied_[k]],
+              0.0, health);
+    if (sum(health) != 0)
+      for (Index lane = 0; lane < lanes; ++lane)
+        if (health[lane] != 0) throw SampleFailure(first + done + lane);
+
+    double* row = stored + done * stored_width_;
+    for (Index index : stored_)
+      lanes_to_rows(&worker.registers[index], lanes, 1, stored_width_, row++);
+    for (const auto& [start, size] : spans_)
+      lanes_to_rows(solution + start, lanes, size, stored_width_, take(row, size));
+  }
+  for (Index k = 0; k < length(tallied_); ++k)
+    worker.tallies[k].add({reinterpret_cast<const double*>(&worker.results[k * kMostPacksInBlock]),
+                           std::size_t(count)});
+}
+
+void Loop::advance(std::uint64_t first, Index count, const double* given, double* stored) {
   const Index threads = length(workers_);
   const Index block =
       kLanes * std::clamp<Index>(count / (kLanes * 32 * threads), 1, kMostPacksInBlock);
   parallel_for(divide_up(count, block), int(threads), [&](Index item, int thread) {
-    Worker& worker = workers_[thread];
-    const Index start = item * block, size = std::min(block, count - start);
-    run_block(worker, first + start, size);
-    const auto row = [&](Index k) {
-      return reinterpret_cast<const double*>(&worker.results[k * kMostPacksInBlock]);
-    };
-    for (Index k = 0; k < length(tallied_); ++k) worker.tallies[k].add({row(k), row(k) + size});
-    for (Index k = 0; k < length(stored_); ++k)
-      std::copy_n(row(length(tallied_) + k), size, stored + k * count + start);
+    const Index start = item * block;
+    run_block(workers_[thread], first + start, std::min(block, count - start),
+              given + start * given_width(), stored + start * stored_width_);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "lanes/memory.hpp"
 #include "sampling/model.hpp"
 #include "sampling/program.hpp"
 #include "tally/tally.hpp"
@@ -11,27 +12,33 @@ namespace infobound {
 // The one sampling loop: draw, solve, evaluate and tally, with no allocation along the way.
 class Loop {
  public:
-  // `tallied` and `stored` name the program's registers to keep in each way.
+  // `tallied` and `stored` name the program's registers to keep in each way. `spans` are whole
+  // stretches of the solution, each a start and a length, to store after those.
   Loop(std::shared_ptr<const Model> model, const std::vector<Program::Step>& steps,
-       std::vector<Index> tallied, std::vector<Index> stored, Stream stream, int threads);
+       std::vector<Index> tallied, std::vector<Index> stored,
+       std::vector<std::pair<Index, Index>> spans, Stream stream, int threads);
 
-  Index stored_count() const { return length(stored_); }
-  // Runs samples first to first + count - 1, and writes one row of `count` numbers for each stored
-  // register. Throws SampleFailure for the first sample that is not finite.
-  void advance(std::uint64_t first, Index count, double* stored);
+  Index given_width() const { return model_->given(); }
+  Index stored_width() const { return stored_width_; }
+  // Runs samples first to first + count - 1, which have one row each in `given` and `stored`.
+  // Throws SampleFailure for the first sample that fails, or would tally an infinity.
+  void advance(std::uint64_t first, Index count, const double* given, double* stored);
   // Of all the samples so far.
   std::vector<Tally> tallies() const;
 
  private:
   struct Worker {
-    std::vector<Real> work, registers, results;
+    Buffer<Real> work, given, registers, results;
     std::vector<Tally> tallies;
   };
-  void run_block(Worker& worker, std::uint64_t first, Index count) const;
+  void run_block(Worker& worker, std::uint64_t first, Index count, const double* given,
+                 double* stored) const;
 
   std::shared_ptr<const Model> model_;
   Program program_;
   std::vector<Index> tallied_, stored_;
+  std::vector<std::pair<Index, Index>> spans_;
+  Index stored_width_;
   Stream stream_;
   std::vector<Worker> workers_;
 };

@@ -5,16 +5,17 @@
 namespace infobound {
 
 Program::Program(const std::vector<Step>& steps, Index inputs) {
-  constexpr const char* kNames[] = {"input",  "constant", "add",     "subtract", "multiply",
-                                    "divide", "minimum",  "maximum", "less",     "less_equal"};
+  constexpr const char* kNames[] = {"input",    "endless",  "constant",  "add",
+                                    "subtract", "multiply", "divide",    "minimum",
+                                    "maximum",  "less",     "less_equal"};
   for (const Step& step : steps) {
     const auto name = std::find(std::begin(kNames), std::end(kNames), step.operation);
     check(name != std::end(kNames), "a goal uses an unknown operation");
     const auto operation = static_cast<Operation>(name - kNames);
     const auto within = [](Index index, Index size) { return 0 <= index && index < size; };
-    check(operation == kConstant || (operation == kInput ? within(step.left, inputs)
-                                                         : within(step.left, registers()) &&
-                                                               within(step.right, registers())),
+    check(operation == kConstant || (operation <= kEndless ? within(step.left, inputs)
+                                                           : within(step.left, registers()) &&
+                                                                 within(step.right, registers())),
           "a goal reads a value that does not exist");
     steps_.push_back({operation, step.left, step.right, step.value});
   }
@@ -22,7 +23,8 @@ Program::Program(const std::vector<Step>& steps, Index inputs) {
 
 Real Program::run(const Real* solution, Real* registers) const {
   const auto result_of = [&](const Decoded& step) -> Real {
-    if (step.operation == kInput) return solution[step.left];
+    if (step.operation == kInput) return fma(solution[step.left], 0.0, solution[step.left]);
+    if (step.operation == kEndless) return solution[step.left];
     if (step.operation == kConstant) return step.value;
     const Real a = registers[step.left], b = registers[step.right];
     switch (step.operation) {
@@ -46,7 +48,7 @@ Real Program::run(const Real* solution, Real* registers) const {
   };
   Real health = 0.0;
   for (Index i = 0; i < length(steps_); ++i)
-    health = fma(registers[i] = result_of(steps_[i]), 0.0, health);
+    health = fma(min(1.0, max(-1.0, registers[i] = result_of(steps_[i]))), 0.0, health);
   return health;
 }
 

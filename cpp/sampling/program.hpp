@@ -10,8 +10,9 @@ namespace infobound {
 // Arithmetic on a solution, lane by lane. Step i leaves its result in register i.
 class Program {
  public:
-  // "input" reads entry `left` of the solution, and "constant" gives `value`. The others combine
-  // registers `left` and `right` as the NumPy function of the same name does.
+  // "input" reads entry `left` of the solution, which must be finite, and "endless" reads one that
+  // may be infinite. "constant" gives `value`. The others combine registers `left` and `right` as
+  // the NumPy function of the same name does.
   struct Step {
     std::string operation;
     Index left, right;
@@ -21,12 +22,13 @@ class Program {
   Program(const std::vector<Step>& steps, Index inputs);
 
   Index registers() const { return length(steps_); }
-  // Returns zero in each lane whose registers are all finite, and NaN in the others.
+  // Returns NaN in each lane with a bad input or a NaN register, and zero in the others.
   Real run(const Real* solution, Real* registers) const;
 
  private:
   enum Operation {
     kInput,
+    kEndless,
     kConstant,
     kAdd,
     kSubtract,

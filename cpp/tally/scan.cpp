@@ -9,35 +9,44 @@
 namespace infobound {
 namespace {
 
-// Sums the products of neighbours, and compares that with the root of the sum of their squares,
-// which a few outliers cannot inflate. Then does the same for sums of `stretch` values.
-bool neighbours_alike(std::span<const double> values, double centre, double scale, Index stretch) {
-  constexpr double kClear = 5;
-  const Index stretches = (length(values) - 1) / stretch;
-  if (length(values) <= kClear * kClear) return false;
-  std::vector<double> totals(stretches);
-  Real products = 0.0, squares = 0.0;
+// Tests the sum of the products of neighbours. Then does the same for sums of `stretch` values.
+bool neighbours_alike(std::span<const double> values, Scan summary, Index stretch) {
+  constexpr double kDeviations = 5, kEvidence = 14;
+  if (values.size() < 16 || !(summary.high - summary.low > 1e-300)) return false;
+  const double centre = summary.mean, scale = 1 / (summary.high - summary.low);
+  std::vector<double> totals((length(values) - 1) / stretch);
+  Real products = 0.0, squares = 0.0, spread = 0.0;
+  const auto visit = [&](Real here, Real next, Real& own_products, Real& own_squares,
+                         Real& own_spread) {
+    own_products = fma(here, next, own_products);
+    own_squares = fma(here * next, here * next, own_squares);
+    own_spread = fma(here, here, own_spread);
+  };
   const double* at = values.data();
   for (double& total : totals) {
-    Real part = 0.0, own_products = 0.0, own_squares = 0.0;
+    Real part = 0.0, own_products = 0.0, own_squares = 0.0, own_spread = 0.0;
     for (const double* end = at + stretch; at < end; at += kLanes) {
       const Real here = (Real::load(at) - centre) * scale;
-      const Real product = here * ((Real::load(at + 1) - centre) * scale);
       part += here;
-      own_products += product;
-      own_squares = fma(product, product, own_squares);
+      visit(here, (Real::load(at + 1) - centre) * scale, own_products, own_squares, own_spread);
     }
     total = sum(part);
-    products += own_products;
-    squares += own_squares;
+    products += own_products, squares += own_squares, spread += own_spread;
   }
-  double product_total = sum(products), square_total = sum(squares);
-  for (; at + 1 < values.data() + values.size(); ++at) {
-    const double product = (at[0] - centre) * scale * ((at[1] - centre) * scale);
-    product_total += product;
-    square_total += product * product;
+  for (Real here = 0.0; at + 1 < values.data() + values.size(); ++at) {
+    here.set(0, (at[0] - centre) * scale);
+    visit(here, (at[1] - centre) * scale, products, squares, spread);
   }
-  return product_total > kClear * std::sqrt(square_total) || neighbours_alike(totals, 0, 1, 8);
+  const double likeness = sum(products), size = sum(squares), count = double(values.size());
+  // Beside the root of its terms' squares, the sum cannot be inflated by a few outliers.
+  if (likeness > kDeviations * std::sqrt(size)) return true;
+  // That misses a few bursts of a rare event, which Bennett's tail bound catches.
+  const double last = (values.back() - centre) * scale, energy = sum(spread) + last * last;
+  const double variance = energy * energy / count, excess = size / variance;
+  if (likeness > 0 && excess > 4 &&
+      likeness * likeness / size * ((1 + 1 / excess) * std::log1p(excess) - 1) > kEvidence)
+    return true;
+  return !totals.empty() && neighbours_alike(totals, scan(totals), 8);
 }
 
 }  // namespace
@@ -72,9 +81,7 @@ Scan scan(std::span<const double> values) {
 }
 
 bool serially_correlated(std::span<const double> values, const Scan& summary) {
-  const double range = summary.high - summary.low;
-  if (!(range > 1e-300)) return false;
-  return neighbours_alike(values, summary.mean, 1 / range, length(values) < 4096 ? 8 : 64) &&
+  return neighbours_alike(values, summary, length(values) < 4096 ? 8 : 64) &&
          !std::is_sorted(values.begin(), values.end()) &&
          !std::is_sorted(values.rbegin(), values.rend());
 }

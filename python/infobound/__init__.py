@@ -12,19 +12,35 @@ from .bounds.hybrid import Nested
 from .bounds.moments import Moments
 from .bounds.result import Bound, Bounds, LeastBudget
 from .bounds.tally import Tally
+from .fields.base import GaussianField
 from .fields.block_means import BlockMeans
-from .fields.covariance import Covariance, Exponential, Matern, SquaredExponential
+from .fields.conditioned import ConditionedField
+from .fields.covariance import Covariance, Exponential, Matern, Spherical, SquaredExponential
 from .fields.divergence import chi_squared, relative_entropy, renyi_divergence
 from .fields.field import Field
 from .fields.fisher import Screening, screening
 from .fields.fitting import Fit, fit
 from .fields.landscape import Landscape, landscape
+from .fields.markov import MarkovField
 from .fields.sampler import FieldSampler
 from .fields.score import Derivatives, derivatives
-from .flow.darcy import Darcy, Solution
-from .flow.goals import Head, Outflow
+from .flow.conditions import Leaky, Well
+from .flow.darcy import Darcy
+from .flow.goals import (
+    Conductivities,
+    Drawdown,
+    EffectiveConductivity,
+    Head,
+    Heads,
+    MaxHead,
+    MeanHead,
+    Outflow,
+    TravelTime,
+)
+from .flow.solution import Solution
 from .goals import Function, Goal
 from .grid import Grid
+from .mesh import Mesh
 from .sampling.finite_step import Sensitivity, sensitivity
 from .sampling.program import SampleError
 from .sampling.run import Run
@@ -38,21 +54,32 @@ __all__ = [
     "BlockMeans",
     "Bound",
     "Bounds",
+    "ConditionedField",
+    "Conductivities",
     "Covariance",
     "Cumulant",
     "Darcy",
     "Derivatives",
+    "Drawdown",
+    "EffectiveConductivity",
     "Exponential",
     "Field",
     "FieldSampler",
     "Fit",
     "Function",
+    "GaussianField",
     "Goal",
     "Grid",
     "Head",
+    "Heads",
     "Landscape",
+    "Leaky",
     "LeastBudget",
+    "MarkovField",
     "Matern",
+    "MaxHead",
+    "MeanHead",
+    "Mesh",
     "Moments",
     "Nested",
     "Outflow",
@@ -61,8 +88,11 @@ __all__ = [
     "Screening",
     "Sensitivity",
     "Solution",
+    "Spherical",
     "SquaredExponential",
     "Tally",
+    "TravelTime",
+    "Well",
     "bound",
     "chi_squared",
     "derivatives",

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 
 Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.integer]
 Interval: TypeAlias = tuple[float, float]
 Support: TypeAlias = tuple[float | None, float | None] | None
 

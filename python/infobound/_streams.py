@@ -15,7 +15,7 @@ def seed_or_fresh(seed: int | None) -> int:
     return _checks.whole(seed, "seed", least=0)
 
 
-def stream(seed: int, inner: int = 1) -> _core.Stream:
-    """Sample i belongs to outer draw i // inner."""
-    words = np.random.SeedSequence(seed).generate_state(9, np.uint64)
+def stream(seed: int, inner: int = 1, purpose: int = 0) -> _core.Stream:
+    """Sample i belongs to outer draw i // inner. Each purpose has independent numbers."""
+    words = np.random.SeedSequence(seed, spawn_key=(purpose,)).generate_state(9, np.uint64)
     return _core.Stream(words.tolist(), inner)

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks
-from ._checks import Interval, Support
+from ._checks import Floats, Interval, Support
 
 Operand: TypeAlias = "Goal | float"
 
@@ -122,9 +123,14 @@ class Constant(Goal):
 
 @dataclass(frozen=True, eq=False)
 class Output(Goal):
-    """One entry of a model's solution."""
+    """One entry of a model's solution, which must be finite unless it is `endless`."""
 
     index: int
+    endless: bool = False
+
+
+class Whole(Goal):
+    """An array for each sample, which only a `Function` can take."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -182,9 +188,52 @@ def combine(name: str, left: Operand, right: Operand, *, event: bool = False) ->
         each if isinstance(each, Goal) else Constant(_checks.number(each, "a constant in a goal"))
         for each in (left, right)
     )
+    if isinstance(first, Whole) or isinstance(second, Whole):
+        raise TypeError(
+            "a whole array has no arithmetic; pass it to a Function that gives one number"
+        )
     if name == "divide" and isinstance(second, Constant) and second.value == 0:
         raise ZeroDivisionError("a goal cannot be divided by zero")
     return Operation(name, first, second, event, _depth_above(first, second))
+
+
+def operands(goal: Goal) -> tuple[Goal, ...]:
+    if isinstance(goal, Operation):
+        return goal.left, goal.right
+    return goal.arguments if isinstance(goal, Function) else ()
+
+
+def leaves(goal: Goal) -> list[Goal]:
+    """The goals that the model itself must supply."""
+    seen, pending = {goal: None}, [goal]
+    while pending:
+        fresh = dict.fromkeys(each for each in operands(pending.pop()) if each not in seen)
+        seen |= fresh
+        pending += fresh
+    return [each for each in seen if not operands(each) and not isinstance(each, Constant)]
+
+
+def evaluate(
+    goal: Goal,
+    leaf: Callable[[Goal], Floats],
+    known: dict[Goal, Floats] | None = None,
+    check: Callable[[Goal, Floats], None] | None = None,
+) -> Floats:
+    """A goal's values in NumPy, given those of its leaves and any that are `known` already."""
+    known = {} if known is None else known
+    if goal not in known:
+        arguments = [evaluate(each, leaf, known, check) for each in operands(goal)]
+        if isinstance(goal, Function):
+            result = goal.function(*(each.copy() for each in arguments))
+        elif isinstance(goal, Operation):
+            with np.errstate(all="ignore"):
+                result = getattr(np, goal.name)(*arguments)
+        else:
+            result = [goal.value] if isinstance(goal, Constant) else leaf(goal)
+        known[goal] = _checks.floats(result, "a goal's result").copy()
+        if check and arguments:
+            check(goal, known[goal])
+    return known[goal]
 
 
 def _depth_above(*goals: Goal) -> int:

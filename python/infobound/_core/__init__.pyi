@@ -5,6 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Floats: TypeAlias = NDArray[np.float64]
+_Ids: TypeAlias = NDArray[np.integer]
+_Rows: TypeAlias = tuple[_Ids, _Ids, _Floats]
 _Blocks: TypeAlias = Callable[[int, int, int, int], _Floats]
 
 INSTRUCTION_SET: str
@@ -96,6 +98,8 @@ def kriged_sampler(
 def whiten(
     covariance: _Floats, with_field: _Floats, tolerance: float, /
 ) -> tuple[_Floats, _Floats]: ...
+def markov_sampler(precision: _Rows, most_entries: float, /) -> Sampler: ...
+def product(left: _Floats, right: _Floats, /) -> _Floats: ...
 def fft_cost(extent: int, /) -> float: ...
 def circulant_sampler(shape: Sequence[int], spectrum: _Floats, /) -> Sampler: ...
 def banded_sampler(
@@ -105,9 +109,65 @@ def pivoted_sampler(
     blocks: _Blocks, diagonal: _Floats, nugget: float, tolerance: float, most_rank: int, /
 ) -> Sampler | None: ...
 
+class Network:
+    def __init__(
+        self,
+        nodes: int,
+        elements: int,
+        inputs: int,
+        tails: _Ids,
+        heads: _Ids,
+        conductance: _Rows,
+        cases: Sequence[tuple[_Rows, _Rows]],
+        coordinates: _Floats,
+        regular: bool,
+        /,
+    ) -> None: ...
+
+class Tracker:
+    def __init__(
+        self,
+        points: _Floats,
+        corners: _Ids,
+        elements: _Ids,
+        porosity: _Floats,
+        vertical: _Floats,
+        open: _Ids,
+        /,
+    ) -> None: ...
+
+class Probe:
+    def __init__(
+        self,
+        case: int,
+        heads: _Rows,
+        fluxes: _Rows,
+        inputs: _Rows,
+        peak: bool,
+        track: tuple[Tracker, _Ids] | None,
+        /,
+    ) -> None: ...
+
+class Readout:
+    def __init__(self, network: Network, probes: Sequence[Probe], /) -> None: ...
+    def evaluate(self, inputs: _Floats, heads: _Floats, /) -> _Floats: ...
+
+class NetworkSolver:
+    workspace: int
+    def __init__(
+        self, readout: Readout, all_heads: bool, typical: _Floats, most_iterations: int, /
+    ) -> None: ...
+    def solve(self, inputs: _Floats, /) -> tuple[_Floats, int]: ...
+
+class Coarsen:
+    def __init__(self, cells: int, members: _Ids, mean: int, /) -> None: ...
+    def apply(self, conductivity: _Floats, /) -> _Floats: ...
+
 class Flow:
+    workspace: int
     def solve(self, conductivity: _Floats, /) -> _Floats: ...
 
+def network_flow(coarsen: Coarsen, solver: NetworkSolver, lean: bool, /) -> Flow: ...
 def column(
     cells: int,
     coarsen: int,
@@ -132,9 +192,10 @@ class Loop:
         steps: Sequence[tuple[str, int, int, float]],
         tallied: Sequence[int],
         stored: Sequence[int],
+        spans: Sequence[tuple[int, int]],
         stream: Stream,
         threads: int,
         /,
     ) -> None: ...
-    def advance(self, first: int, count: int, /) -> _Floats: ...
+    def advance(self, first: int, given: _Floats, /) -> _Floats: ...
     def tallies(self) -> list[Tally]: ...

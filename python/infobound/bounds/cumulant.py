@@ -22,8 +22,7 @@ class Cumulant:
     """A law given by its cumulant function c -> log E exp(cF), or by an upper bound on that.
 
     `domain` is the interval of c on which the formula holds, with None for an open side. It must
-    be stated, since many formulas go on giving numbers beyond a pole. Without `mean`, that is
-    found by differentiation.
+    be stated, since many formulas go on giving numbers beyond a pole.
 
     >>> from infobound import bound
     >>> exponential = Cumulant(lambda c: -math.log(1 - c), domain=(None, 1))
@@ -33,7 +32,6 @@ class Cumulant:
 
     function: Callable[[float], float]
     domain: Support
-    mean: float | None = None
 
 
 def tilted_side(
@@ -69,27 +67,32 @@ class CumulantSource(Source):
             raise ValueError(
                 f"a cumulant function is 0 at c = 0, not {at_zero:g}; is a log missing?"
             )
-        self._step = self._natural_step()
-        self.nominal = (
-            self._slope_at_zero() if law.mean is None else _checks.number(law.mean, "mean")
-        )
+        self._steps = {
+            sign: self._natural_step(sign) for sign in (-1, 1) if end_of(self._domain, sign)
+        }
+        # An upper bound on a cumulant function may have a kink at 0, and so a slope for each side.
+        self._slopes = {sign: self._slope(step) for sign, step in self._steps.items()}
+        self.nominal = sum(self._slopes.values()) / len(self._slopes)
         if not support[0] <= self.nominal <= support[1]:
             raise ValueError(
                 f"the mean {self.nominal:g} lies outside the declared support {support}"
             )
 
     def side(self, sign: int, budget: Budget, risk: float) -> Side:
-        if budget.size in (0, math.inf):
-            value = end_of(self.support, sign) if budget.size else self.nominal
-            return Side(value, value, budget.size, value)
+        end = end_of(self.support, sign)
+        if budget.size == math.inf or (budget.size > 0 and sign not in self._steps):
+            return Side(end, end, math.inf, end)
+        start = self._slopes.get(sign, self.nominal)
+        found = Side(start, start, 0.0, start)
 
         def centred(c: float) -> float:
-            value = self._at(sign * c) - sign * c * self.nominal
-            # No cumulant function falls below its tangent, so such a value is an underflow.
-            return value if value > -1e-6 * (1 + abs(c * self.nominal)) else math.inf
+            value = self._at(sign * c) - sign * c * start
+            # No convex function falls below its tangent, so such a value is an underflow.
+            return value if value > -1e-6 * (1 + abs(c * start)) else math.inf
 
-        most = abs(end_of(self._domain, sign))
-        found = tilted_side(sign, budget.size, self.nominal, 0.1 / abs(self._step), centred, most)
+        if budget.size > 0:
+            scale, most = 0.1 / abs(self._steps[sign]), abs(end_of(self._domain, sign))
+            found = tilted_side(sign, budget.size, start, scale, centred, most)
         value = clip(sign * max(sign * found.limit, sign * self.nominal), self.support)
         return found._replace(estimate=value, limit=value)
 
@@ -106,27 +109,29 @@ class CumulantSource(Source):
             return math.inf
         return value if math.isfinite(value) else math.inf
 
-    def _natural_step(self) -> float:
-        """A tilt, into the wider side of the domain, over which the function bends a little."""
-        room = max(self._domain, key=abs)
-        step = math.copysign(min(1.0, abs(room) / 8), room)
+    def _natural_step(self, sign: int) -> float:
+        """The longest tilt over which the function is close to a parabola."""
+        room = abs(end_of(self._domain, sign))
+        step = sign * min(1.0, room / 16)
 
-        def bend(c: float) -> float:
-            return self._at(2 * c) - 2 * self._at(c)
+        def smooth(c: float) -> bool:
+            near, middle, far = (self._at(k * c) for k in (1, 2, 4))
+            bend, wider = middle - 2 * near, far - 2 * middle
+            return bend < 4e-3 and abs(wider - 4 * bend) < 0.4 * bend + 1e-13 * (1 + abs(near))
 
         for _ in range(200):
-            if not bend(step) < 4e-3:
+            if not smooth(step):
                 step /= 2
-            elif bend(2 * step) < 4e-3 and abs(step) < abs(room) / 16:
+            elif abs(step) < room / 32 and smooth(2 * step):
                 step *= 2
             else:
                 break
-        if not math.isfinite(bend(step)):
+        if not smooth(step):
             self._function(step)
             raise ValueError("the cumulant function is not finite near 0; check it and its domain")
         return step
 
-    def _slope_at_zero(self) -> float:
+    def _slope(self, step: float) -> float:
         places = np.linspace(0.125, 1, 8)
-        slopes = [self._at(c) / c for c in (places * self._step).tolist()]
+        slopes = [self._at(c) / c for c in (places * step).tolist()]
         return float(np.polynomial.Polynomial.fit(places, slopes, 7)(0.0))

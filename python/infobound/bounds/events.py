@@ -24,24 +24,35 @@ class Event(Source):
     """The probability that the goal of `parent` lies strictly within `interval`.
 
     `shares` are its least, likeliest and greatest share of `draws_worth` independent draws, which
-    is infinite for an exact law.
+    is infinite for an exact law. That gives the `complement` too, which may be too small to show.
     """
 
     subject = "probability"
 
     def __init__(
-        self, parent: Source, interval: Interval, shares: tuple[float, ...], draws_worth: float
+        self,
+        parent: Source,
+        interval: Interval,
+        shares: tuple[float, ...],
+        draws_worth: float,
+        complement: float | None = None,
     ) -> None:
         self._parent, self._interval, self._worth = parent, interval, draws_worth
         self._shares = [clip(share, (0.0, 1.0)) for share in shares]
         self.nominal, self.count, self.caveats = self._shares[1], parent.count, parent.caveats
+        self._complement = 1 - self.nominal if complement is None else complement
         (low, high), (above, below) = parent.support, interval
         certain = (above < low or above == -math.inf) and (high < below or below == math.inf)
         self.support = float(certain), float(above < high and low < below)
 
     def side(self, sign: int, budget: Budget, risk: float) -> Side:
         p, end = self.nominal, end_of(self.support, sign)
-        estimate = limit = _core.event_bound(p, *budget, sign)
+        rare = p <= self._complement
+        estimate = limit = (
+            _core.event_bound(p, *budget, sign)
+            if rare
+            else 1 - _core.event_bound(self._complement, *budget, -sign)
+        )
         if self.count is not None:
             limit = event_limit(self._shares[1 + sign], self._worth, sign, budget, risk)
             if budget.size > 0 and p in (0, 1):
@@ -68,6 +79,9 @@ class Event(Source):
         slope = (_core.event_bound(p + nudge, *budget, sign) - q) / nudge
         return Precision(size, abs(slope) * error, samples_needed(self.count, size, budget))
 
+    def root(self) -> Source:
+        return self._parent.root()
+
     def deviation(self) -> float:
         return math.sqrt(self.nominal * (1 - self.nominal))
 
@@ -83,8 +97,11 @@ class Quantile(Source):
     """A quantile. The worst case's quantile is a more extreme quantile of the nominal law."""
 
     def __init__(self, parent: Source, level: float) -> None:
-        self.level, self.subject = level, f"{level:g} quantile"
+        self._parent, self.level, self.subject = parent, level, f"{level:g} quantile"
         self.support, self.count, self.caveats = parent.support, parent.count, parent.caveats
+
+    def root(self) -> Source:
+        return self._parent.root()
 
     def tail(self, sign: int, budget: Budget) -> float:
         """The nominal probability beyond the bound."""

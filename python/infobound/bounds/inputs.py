@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from .. import _checks
 from .._checks import Floats, Interval
+from .._distributions import is_distribution
 from .cumulant import Cumulant, CumulantSource
 from .hybrid import Hybrid, Nested
 from .moments import Moments, MomentSource
@@ -34,9 +35,10 @@ class Options(NamedTuple):
 
 def source_of(law: Any, support: Interval, options: Options) -> Source:
     if isinstance(law, Nested):
+        if getattr(law.values, "dtype", None) == np.bool_:
+            support = max(support[0], 0.0), min(support[1], 1.0)
         return Hybrid.of(law.table(support), support, partial(_sample, options=options))
-    is_distribution = hasattr(law, "cdf") and hasattr(law, "support") and not hasattr(law, "index")
-    if not (is_distribution or isinstance(law, Tally | Cumulant | Moments)):
+    if not (is_distribution(law) or isinstance(law, Tally | Cumulant | Moments)):
         return _sample(law, support, options)
     if options.weights is not None or options.penalty is not None:
         raise TypeError(

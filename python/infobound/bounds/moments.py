@@ -95,7 +95,9 @@ class MomentSource(Source):
         if law.variance is not None:
             shifts["linearised"] = linear_shift(self.deviation(), budget)
             if math.isfinite(ahead):
-                shifts["bennett"] = _two_point_shift(law.variance / (ahead or 1), ahead, entropy)
+                shifts["bennett"] = _two_point_shift(
+                    max(law.variance / (ahead or 1), 1e-300 * (law.variance > 0)), ahead, entropy
+                )
             if budget.order >= 2:
                 with np.errstate(over="ignore"):
                     shifts["chi-squared"] = math.sqrt(
@@ -119,5 +121,7 @@ def _two_point_shift(behind: float, ahead: float, budget: Budget) -> float:
     """For the law on two points at these distances from its mean."""
     if not (behind and ahead):
         return 0.0
-    chance = behind / (behind + ahead)
-    return (_core.event_bound(chance, *budget, 1) - chance) * (behind + ahead)
+    # The rarer point's chance is the one that keeps its digits.
+    span, sign = behind + ahead, 1 if behind < ahead else -1
+    chance = max(min(behind, ahead) / span, 1e-300)
+    return sign * (_core.event_bound(chance, *budget, sign) - chance) * span

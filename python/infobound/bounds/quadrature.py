@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from enum import Enum
+from functools import cached_property
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from .._checks import Floats, Interval
+from .._checks import Floats
+from .._distributions import Frozen
 
 _NODES = -np.cos(np.pi * np.arange(25) / 24)
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, 24))
@@ -17,82 +19,132 @@ _WEIGHTS = np.array([0 if k % 2 else 2 / (1 - k * k) for k in range(25)]) @ _TO_
 
 _OCTAVES = 200
 _LEAST_LOG_DENSITY = -1e5
-_MOST_PANELS = 6000
+_MOST_PANELS = 50_000
+# A sum is not trusted while its outermost term is within this many e-folds of its largest.
+_NEGLIGIBLE = 30
 _MOST_LATTICE = 2**23
 
 
-class Frozen:
-    """One interface to SciPy's frozen distributions and to its newer random variables."""
+class Rule:
+    """Weighted points in rising order. For a continuous law they are panels of 25, between two
+    atoms. `complete` says whether they reach the support's low end, and its high end."""
 
-    def __init__(self, law: Any) -> None:
-        self.law, self._classic = law, hasattr(law, "ppf")
-        if np.ndim(self.from_end(-1, np.array(0.5))):
-            raise ValueError("this distribution has array parameters; bound one law at a time")
-        self.median = float(self.from_end(-1, np.array(0.5)))
-        if math.isnan(self.median):
-            raise ValueError("this distribution's parameters are not valid; check them")
-        low, high = law.support()
-        self.support: Interval = float(low), float(high)
-        self.discrete = hasattr(law, "pmf") and (self._classic or law.pmf(self.median) > 0)
-        quartiles = self.from_end(-1, np.array([0.25, 0.75]))
-        self.scale = float(quartiles[1] - quartiles[0]) or 1.0
+    def __init__(
+        self,
+        points: Floats,
+        log_weights: Floats,
+        complete: tuple[bool, ...],
+        log_density: Callable[[Floats], Floats] | None,
+        sign: int = 1,
+    ) -> None:
+        self.points, self.log_weights = points, log_weights
+        self._complete, self._log_density, self._sign = complete, log_density, sign
 
-    def from_end(self, sign: int, tails: Floats) -> Floats:
-        """The values with these probabilities beyond them."""
-        names = ("ppf", "isf") if self._classic else ("icdf", "iccdf")
-        return self._call(names[sign > 0], tails)
-
-    def beyond(self, sign: int, x: Floats) -> Floats:
-        """P(F > x) for sign +1, and P(F <= x) for sign -1."""
-        return self._call(("cdf", "sf" if self._classic else "ccdf")[sign > 0], x)
-
-    def log_density(self, x: Floats) -> Floats:
-        values = self._call("logpmf" if self.discrete else "logpdf", x)
-        return np.where(np.isfinite(values), values, -np.inf)
-
-    def _call(self, name: str, x: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.asarray(getattr(self.law, name)(x), dtype=np.float64)
-
-
-class Rule(NamedTuple):
-    """Points in rising order. For a continuous law they come in panels of 25, between two atoms."""
-
-    points: Floats
-    log_weights: Floats
-
-
-def heavy_tailed(law: Frozen, sign: int) -> bool:
-    """Whether that tail falls more slowly than every exponential."""
-    if math.isfinite(law.support[sign > 0]):
-        return False
-    far = law.median + sign * law.scale * 2.0 ** np.arange(_OCTAVES)
-    heights = _until_lost(law.log_density(far[: 50 if law.discrete else None]))
-    rates = -np.diff(heights) / np.abs(np.diff(far[: len(heights)]))
-    if len(rates) < 3 or rates[-1] >= rates[-2] * (1 - 1e-9):
-        return False
-    # The rate of decay is still falling. Aitken's extrapolation says where it is heading.
-    first, second = np.diff(rates[-3:])
-    limit = rates[-1] - second**2 / (second - first) if second > first else 0.0
-    return bool(limit < 0.5 * rates[-1])
-
-
-def _until_lost(heights: Floats) -> Floats:
-    """Up to where the density underflows for good."""
-    known = np.flatnonzero(np.isfinite(heights))
-    last = known[-1] if len(known) else -1
-    return heights[: last + 1 - (last < len(heights) - 1 and heights[last] < -700)]
-
-
-def rule_for(law: Frozen) -> Rule:
-    points, log_weights = _lattice(law) if law.discrete else _panels(law)
-    total = float(np.exp(log_weights).sum())
-    if not abs(total - 1) < (1e-3 if law.discrete else 1e-7):
-        raise ValueError(
-            f"this distribution's density integrates to {total:.8g}, so it cannot be bounded "
-            "exactly; bound samples of it, or its Cumulant, instead"
+    def facing(self, sign: int) -> Rule:
+        """The rule for sign * F."""
+        return Rule(
+            sign * self.points[::sign],
+            self.log_weights[::sign],
+            self._complete[::sign],
+            self._log_density,
+            sign,
         )
-    return Rule(points, log_weights - (0 if law.discrete else math.log(total)))
+
+    @cached_property
+    def log_tails(self) -> Floats:
+        """Of the weight from each point on."""
+        return np.logaddexp.accumulate(self.log_weights[::-1])[::-1]
+
+    def log_sum(self, terms: Floats) -> float:
+        """Of terms that run to the last point; infinite if the tail beyond might add to it."""
+        if not len(terms) or (top := float(terms.max())) == -math.inf:
+            return -math.inf
+        if not self._complete[1] and terms[terms > -np.inf][-1] >= top - _NEGLIGIBLE:
+            return math.inf
+        return top + math.log(np.exp(terms - top).sum())
+
+    def beyond(self, cut: float) -> tuple[Floats, Floats]:
+        """The points and log weights above `cut`. The panel that it cuts is remade."""
+        points, density = self.points, self._log_density
+        if density is None or not points[1] < cut < points[-2]:
+            return points[points > cut], self.log_weights[points > cut]
+        rest = 1 + 25 * int(np.searchsorted(points[1:-1:25], cut, "right"))
+        edges = cut + max(points[rest - 1] - cut, 0) * np.append(0, 8.0 ** np.arange(-5, 1))
+        fresh, _, weights = panel_rule(lambda x: density(self._sign * x), edges[:-1], edges[1:])
+        return np.append(fresh, points[rest:]), np.append(weights, self.log_weights[rest:])
+
+    def chance_beyond(self, cut: float) -> float:
+        """It includes what the rule may have left out, by stopping short of the support's end."""
+        chance = float(np.exp(self.beyond(cut)[1]).sum())
+        if self._complete[1]:
+            return chance
+        missing = -math.expm1(self.log_tails[0])
+        return chance + (
+            missing if missing > 1e-10 else float(np.exp(self.log_weights[-26:]).sum())
+        )
+
+
+class Tail(Enum):
+    LIGHT = "falls at least exponentially"
+    HEAVY = "falls more slowly than every exponential"
+    UNCLEAR = "is light as far as the density can be followed"
+
+
+def spread_of(law: Frozen) -> float:
+    low, lower, upper, high = law.from_end(-1, np.array([1e-3, 0.25, 0.75, 1 - 1e-3]))
+    return float(max(upper - lower, min((high - low) / 30, 1e12 * (upper - lower)))) or 1.0
+
+
+def tail_of(law: Frozen, scale: float, sign: int) -> Tail:
+    """From the rate at which the log density falls, over distances that double."""
+    if math.isfinite(law.support[sign > 0]):
+        return Tail.LIGHT
+    steps = (
+        np.ceil(scale) * 2.0 ** np.arange(40)
+        if law.discrete
+        else scale * 2.0 ** np.arange(-1, _OCTAVES)
+    )
+    heights = law.log_density(law.median + sign * steps)
+    known = np.flatnonzero(np.isfinite(heights))
+    lost = not len(known) or known[-1] < len(steps) - 1
+    # The last value before an underflow has few digits.
+    known = known[: len(known) - bool(lost and len(known) and -750 < heights[known[-1]] < -700)]
+    rates = -np.diff(heights[known]) / np.diff(steps[known])
+    if len(rates) < 3:
+        return Tail.LIGHT if len(known) and heights[known[-1]] < -750 else Tail.UNCLEAR
+    if (
+        rates[len(rates) // 2 :].min() < (0.7 if lost else 1e-4) * rates.max()
+        and rates[-1] < rates.max()
+    ):
+        return Tail.HEAVY
+    change = rates[-1] / rates[-2] - 1
+    if change < -1e-9:
+        # The rate is still falling. Aitken's extrapolation says where it is heading.
+        first, second = np.diff(rates[-3:])
+        if second <= first or second**2 / (second - first) > 0.5 * rates[-1]:
+            return Tail.HEAVY
+    return Tail.UNCLEAR if lost and heights[known[-1]] > -750 and abs(change) > 1e-3 else Tail.LIGHT
+
+
+def rule_for(law: Frozen, scale: float) -> Rule:
+    if law.discrete:
+        rule = _lattice(law)
+    else:
+        edges = _first_edges(law, scale)
+        rule = _panels(law, edges)
+        if abs(rule.log_tails[0]) > 1e-12:
+            # Some probability was missed, perhaps a distant mode. Quantiles lead to it.
+            tails = np.append(10 ** np.arange(-14, -1, 0.5), np.linspace(0.05, 0.5, 10))
+            found = np.concatenate([law.from_end(sign, tails) for sign in (-1, 1)])
+            rule = _panels(law, np.union1d(edges, found[(found > edges[0]) & (found < edges[-1])]))
+    if not abs(rule.log_tails[0]) < (1e-3 if law.discrete else 1e-7):
+        raise ValueError(
+            f"this distribution's density integrates to {math.exp(rule.log_tails[0]):.8g}, so it "
+            "cannot be bounded exactly; bound samples of it, or its Cumulant, instead"
+        )
+    if not law.discrete:
+        rule.log_weights -= rule.log_tails[0]
+    return rule
 
 
 def _lattice(law: Frozen) -> Rule:
@@ -109,7 +161,12 @@ def _lattice(law: Frozen) -> Rule:
             reach *= 2
         points = np.arange(max(low, law.median - reach), min(high, law.median + reach) + 1)
         heights = law.log_density(points)
-    return Rule(points[heights > -np.inf], heights[heights > -np.inf])
+    kept = heights > -np.inf
+    if not kept.any():
+        raise ValueError(
+            "this distribution has no mass on its own lattice; give it a whole number as loc"
+        )
+    return Rule(points[kept], heights[kept], (points[0] <= low, points[-1] >= high), None)
 
 
 def panel_rule(
@@ -123,8 +180,7 @@ def panel_rule(
         return points, heights, heights + np.log(halves * _WEIGHTS)
 
 
-def _panels(law: Frozen) -> Rule:
-    edges = _first_edges(law)
+def _panels(law: Frozen, edges: Floats) -> Rule:
     lefts, rights = edges[:-1], edges[1:]
     kept: list[tuple[Floats, Floats]] = []
     while len(lefts):
@@ -148,6 +204,8 @@ def _panels(law: Frozen) -> Rule:
         lefts, rights = np.append(lefts[split], middles), np.append(middles, rights[split])
 
     points, log_weights = (np.concatenate(each) for each in zip(*kept, strict=True))
+    if not len(points):
+        raise ValueError("this distribution's density is not finite; bound samples of it instead")
     order = np.argsort(points[:, 0])
     # What lies between the outermost panel and a finite end is put at that end.
     with np.errstate(divide="ignore"):
@@ -160,15 +218,18 @@ def _panels(law: Frozen) -> Rule:
             )
         )
     return Rule(
-        np.r_[low, points[order].ravel(), high], np.r_[at_low, log_weights[order].ravel(), at_high]
+        np.r_[low, points[order].ravel(), high],
+        np.r_[at_low, log_weights[order].ravel(), at_high],
+        tuple(map(math.isfinite, law.support)),
+        law.log_density,
     )
 
 
-def _first_edges(law: Frozen) -> Floats:
+def _first_edges(law: Frozen, scale: float) -> Floats:
     """Panels that double outward from the median, and halve toward a finite end."""
     low, high = law.support
     octaves = 2.0 ** np.arange(_OCTAVES)
-    edges = [law.median + sign * law.scale * octaves / 4 for sign in (-1, 1)]
+    edges = [law.median + sign * scale * octaves / 4 for sign in (-1, 1)]
     for end in filter(math.isfinite, law.support):
         gaps = (law.median - end) / octaves
         edges.append(end + gaps[np.abs(gaps) > 1e-11 * abs(end)])

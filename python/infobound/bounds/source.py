@@ -67,6 +67,10 @@ class Source(ABC):
         """What to do about an infinite side."""
         return "Give the goal a limit on that side."
 
+    def root(self) -> Source:
+        """The source for the goal's own mean, from which this one was derived."""
+        return self
+
     def deviation(self) -> float:
         self._refuse("a linearisation")
 

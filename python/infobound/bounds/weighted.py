@@ -93,13 +93,15 @@ class PenaltySample(WeightedSample):
         self.nominal = float(values.mean())
         self._spent = self._top + math.log(self._moments[0])
         self._draws_worth = self.count / correlation_time
-        if self._spent < -6 * math.sqrt(max(1 / self.worth - 1 / self._draws_worth, 0)) - 1e-12:
-            raise ValueError(
-                f"the mean of exp(penalty) is {math.exp(self._spent):.4g}, below 1, so no model "
-                "meets the penalty; check its sign, and that it bounds the relative entropy"
-            )
 
     def side(self, sign: int, budget: Budget, risk: float) -> Side:
+        noise = math.sqrt(max(1 / self.worth - 1 / self._draws_worth, 0))
+        if self._spent + budget.size < -6 * noise - 1e-12:
+            raise ValueError(
+                f"the mean of exp(penalty + kl) is {math.exp(self._spent + budget.size):.4g}, "
+                "below "
+                "1, so no model meets the penalty; check that it bounds the relative entropy"
+            )
         estimate, tilt = self.law.worst_mean(sign, max(self._spent + budget.size, 0.0), 1)
         limit = end = end_of(self.support, sign)
         if math.isfinite(end + self._penalty_limit) and self.support[0] < self.support[1]:

@@ -11,9 +11,13 @@ import numpy as np
 from .. import _checks, _core
 from .._checks import Floats
 from ..grid import Grid
+from .base import GaussianField
+from .conditioned import ConditionedField
+from .embedding import TOLERANCE
 from .field import Field
+from .markov import MarkovField
 from .matrix import lag_table
-from .methods import MOST_FACTOR_ENTRIES, TOLERANCE
+from .methods import MOST_FACTOR_ENTRIES
 from .sampler import FieldSampler
 
 
@@ -65,8 +69,15 @@ class BlockMeans:
             )
         return means.reshape(len(means), -1)
 
-    def covariance_with_cells(self, field: Field) -> Floats:
+    def covariance_with_cells(self, field: GaussianField) -> Floats:
         """One row for each block, and one column for each cell."""
+        if isinstance(field, MarkovField):
+            return field.covariance_times(self.averaging())
+        if isinstance(field, ConditionedField):
+            prior, cells = Field(field.prior.covariance, nugget=field.nugget), self.grid.centres
+            explained = _core.product(self.of(field.with_cells(cells)).T, field.gain(cells))
+            return self.covariance_with_cells(prior) - explained
+        assert isinstance(field, Field)
         table = lag_table(field.covariance, self.grid)
         table.flat[table.size // 2] += field.nugget
         # Each step trades the first axis of lags for a last pair of axes, block and cell.
@@ -78,13 +89,16 @@ class BlockMeans:
         return table.transpose(*axes[::2], *axes[1::2]).reshape(-1, self.grid.cells)
 
 
-def nested_sampler(field: Field, doubted: BlockMeans, inner: int) -> FieldSampler:
+def nested_sampler(
+    field: GaussianField, base: FieldSampler, doubted: BlockMeans, inner: int
+) -> FieldSampler:
     """Samples the same field, but each run of `inner` samples shares its block means."""
-    base = field.sampler(doubted.grid)
     with_cells = doubted.covariance_with_cells(field)
     between = doubted.of(with_cells)
     spread, gain = _core.whiten(between, with_cells, 1000 * TOLERANCE * between.max())
     kernel = _core.kriged_sampler(
         base._kernel, range(doubted.grid.cells), doubted.averaging(), spread, gain, True
     )
-    return FieldSampler(kernel, base.method, base.mean, inner)
+    return FieldSampler(
+        kernel, base.method, base.mean, base._shared_bytes + 16 * with_cells.size, inner
+    )

@@ -1,25 +1,32 @@
-"""Gaussian fields."""
+"""Gaussian fields with a stationary covariance."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .. import _checks
+from .. import _checks, _memory
 from .._checks import Floats
 from . import methods
+from .base import GaussianField, checked_mean, identity_of, mean_values
 from .covariance import Covariance
-from .matrix import CovarianceMatrix, Where
+from .matrix import CovarianceMatrix, Where, shape_of
 from .sampler import FieldSampler
 
+if TYPE_CHECKING:
+    from .conditioned import ConditionedField
 
-@dataclass(frozen=True)
-class Field:
+
+@dataclass(frozen=True, eq=False)
+class Field(GaussianField):
     """The Gaussian law of the natural logarithm of conductivity, taken at cell centres.
 
-    The nugget is a variance, drawn independently for every cell or point.
+    The mean is a number, a function of an (n, dimension) array of points, or one value for each
+    cell. The nugget is a variance, drawn independently for every cell or point.
 
     >>> from infobound import Exponential, Grid
     >>> Field(Exponential(variance=3.0, length=5.0), mean=2.0).sample(Grid((40,)), 4, seed=1).shape
@@ -27,7 +34,7 @@ class Field:
     """
 
     covariance: Covariance
-    mean: float = 0.0
+    mean: Any = 0.0
     nugget: float = 0.0
 
     def __post_init__(self) -> None:
@@ -37,51 +44,56 @@ class Field:
                 f"not {self.covariance!r}"
             )
         vars(self).update(
-            mean=_checks.number(self.mean, "mean"),
+            mean=checked_mean(self.mean),
             nugget=_checks.non_negative(self.nugget, "the nugget variance"),
         )
 
-    def sample(
+    def condition(
         self,
-        where: Where,
-        n: int,
-        seed: int | None = None,
+        points: ArrayLike,
+        values: ArrayLike,
         *,
-        first: int = 0,
-        threads: int | None = None,
-    ) -> Floats:
-        """Samples `first` to `first + n - 1`: the same ones that `simulate` uses for this seed."""
-        return self.sampler(where).sample(n, seed=seed, first=first, threads=threads)
+        error: ArrayLike = 0.0,
+        nugget_is_error: bool = False,
+    ) -> ConditionedField:
+        """The field given measurements of it, at their true positions, inside a grid or not.
 
-    def sampler(self, where: Where, method: str | None = None) -> FieldSampler:
-        """The plan for sampling on a grid or on points; by default, the cheapest exact one."""
-        if method is not None:
-            _checks.choice(method, "sampling method", methods.METHODS)
-        matrix = CovarianceMatrix(self.covariance, where)
-        method, kernel = methods.cheapest(matrix, self.nugget, method)
-        return FieldSampler(kernel, method, _checks.frozen(np.full(matrix.shape, self.mean)))
+        Args:
+            values: natural logarithms, one for each point.
+            error: the variance of their errors, beyond the nugget: a number, or one for each.
+            nugget_is_error: the nugget is measurement error, so the field itself lacks it.
+        """
+        from .conditioned import ConditionedField
+
+        return ConditionedField(self, points, values, error, nugget_is_error)
+
+    def sampler(
+        self, where: Where, method: str | None = None, *, memory: float | None = None
+    ) -> FieldSampler:
+        mean = self.mean_at(where)
+        found = methods.cheapest(self.covariance, self.nugget, where, method, _memory.limit(memory))
+        return FieldSampler(found.kernel, found.method, mean, found.bytes)
+
+    def mean_at(self, where: Where) -> Floats:
+        return mean_values(self.mean, where)
+
+    def variance_at(self, where: Where) -> Floats:
+        return np.full(shape_of(where), self.covariance.variance + self.nugget)
+
+    def covariance_matrix(self, where: Where) -> Floats:
+        return CovarianceMatrix(self.covariance, where).dense(self.nugget)
 
     @property
     def parameters(self) -> dict[str, float]:
-        """The mean, the covariance's parameters and the nugget, by name."""
-        return {"mean": self.mean, **self.covariance.parameters(), "nugget": self.nugget}
+        mean = {"mean": self.mean} if isinstance(self.mean, float) else {}
+        return {**mean, **self.covariance.parameters(), "nugget": self.nugget}
 
     def with_parameters(self, changes: Mapping[str, float]) -> Field:
-        """A copy with some parameters changed, as in `field.with_parameters({"length": 20.0})`."""
         rest = {
             _checks.choice(name, "parameter", self.parameters): changes[name] for name in changes
         }
         mean, nugget = rest.pop("mean", self.mean), rest.pop("nugget", self.nugget)
         return Field(self.covariance.with_parameters(rest), mean, nugget)
 
-    def covariance_matrix(self, where: Where) -> Floats:
-        """Between all cells or points, nugget included."""
-        return CovarianceMatrix(self.covariance, where).dense(self.nugget)
-
-
-def require_field(value: object) -> Field:
-    if not isinstance(value, Field):
-        raise TypeError(
-            f"a Field is needed here, not a {type(value).__name__}; for a fit, pass fit.field"
-        )
-    return value
+    def _identity(self) -> tuple[Any, ...]:
+        return self.covariance, identity_of(self.mean), self.nugget

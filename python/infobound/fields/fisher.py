@@ -11,15 +11,15 @@ import numpy as np
 from .. import _checks
 from .._checks import Floats
 from .._tables import Table, Tabular, figure
-from .field import Field, require_field
+from .base import GaussianField, require_field
 from .linalg import resolved_factor
-from .parts import Domain, Part, parts_of
+from .parts import Domain, Part, is_mirrored, parts_of
 
 
 class Tangents:
     """How one part's mean and covariance change with each parameter, in whitened coordinates."""
 
-    def __init__(self, field: Field, part: Part, names: Sequence[str]) -> None:
+    def __init__(self, field: GaussianField, part: Part, names: Sequence[str]) -> None:
         from scipy.linalg import lapack
 
         factor = resolved_factor(part.covariance(field))
@@ -43,14 +43,19 @@ class Tangents:
                 self.covariances.append(self.whiten @ change @ self.whiten.T)
 
 
-def _stencil(field: Field, name: str) -> tuple[list[Field], Floats]:
-    """Fields and weights whose combination is the derivative, to about twelve digits."""
+def _stencil(field: GaussianField, name: str) -> tuple[list[GaussianField], Floats]:
+    """Fields and weights whose combination is the derivative, by finite differences."""
     value = field.parameters[name]
-    if name in ("mean", "variance", "nugget"):
-        step = max(abs(value), field.covariance.variance + field.nugget)
+    if name == "mean":
+        step = max(abs(value), 1.0)
         offsets, weights = [0.0, step], np.array([-1, 1]) / step
+    elif value == 0 and not name.startswith("angle"):
+        step = 1e-6 * max(
+            v for key, v in field.parameters.items() if key.startswith(("variance", "nugget"))
+        )
+        offsets, weights = [0.0, step, 2 * step], np.array([-3, 4, -1]) / (2 * step)
     else:
-        step = 5e-4 * value
+        step = 0.02 if name.startswith("angle") else 5e-4 * value
         offsets, weights = (
             [-2 * step, -step, step, 2 * step],
             np.array([1, -8, 8, -1]) / (12 * step),
@@ -58,7 +63,7 @@ def _stencil(field: Field, name: str) -> tuple[list[Field], Floats]:
     return [field.with_parameters({name: value + offset}) for offset in offsets], weights
 
 
-def parameter_names(field: Field, names: Sequence[str] | None) -> tuple[str, ...]:
+def parameter_names(field: GaussianField, names: Sequence[str] | None) -> tuple[str, ...]:
     """By default, all but the smoothness."""
     known = require_field(field).parameters
     if names is None:
@@ -114,16 +119,18 @@ class Screening(Tabular):
         )
 
 
-def screening(field: Field, where: Domain, parameters: Sequence[str] | None = None) -> Screening:
+def screening(
+    field: GaussianField, where: Domain, parameters: Sequence[str] | None = None
+) -> Screening:
     """The Fisher information and screening index of a field on a grid, points or block means.
 
-    >>> from infobound import Exponential
+    >>> from infobound import Exponential, Field
     >>> round(screening(Field(Exponential(4.0, 1.0), mean=3.0), [0.0]).index["mean"], 6)
     1.5
     """
     names = parameter_names(field, parameters)
     information = np.zeros((len(names), len(names)))
-    for part in parts_of(where):
+    for part in parts_of(where, is_mirrored(field)):
         tangents = Tangents(field, part, names)
         for i, j in np.ndindex(information.shape):
             information[i, j] += tangents.means[i] @ tangents.means[j]

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 from .. import _checks, _core
 from .._checks import Floats
 from .._tables import Table, Tabular, figure
-from .covariance import Covariance, Matern
+from .covariance import Family, Matern
 from .field import Field
 from .matrix import CovarianceMatrix, as_points
 
@@ -46,21 +47,21 @@ class Fit(Tabular):
 def fit(
     points: ArrayLike,
     values: ArrayLike,
-    family: type[Covariance],
+    family: type[Family],
     *,
     smoothness: float | None = None,
 ) -> Fit:
     """Fits an isotropic field with a constant mean and a free nugget to log-conductivities.
 
-    `points` has shape (n, dimension). `family` is `Exponential`, `SquaredExponential` or `Matern`,
-    whose `smoothness` is held fixed, by default at 1.5. The likelihood can have several maxima, so
-    lengths from a tenth of the least spacing to 100 times the extent are all searched.
+    `points` has shape (n, dimension). `family` is a covariance class such as `Exponential`. For
+    `Matern`, the `smoothness` is held fixed, by default at 1.5. The likelihood can have several
+    maxima, so lengths from a tenth of the least spacing to 100 times the extent are all searched.
     """
-    if not (isinstance(family, type) and issubclass(family, Covariance)):
+    if not (isinstance(family, type) and issubclass(family, Family)):
         raise TypeError(f"family must be a covariance class such as Exponential, not {family!r}")
     if smoothness is not None and family is not Matern:
         raise ValueError(f"{family.__name__} has no smoothness; use Matern, or leave it out")
-    fixed = {} if smoothness is None else {"smoothness": smoothness}
+    fixed: dict[str, Any] = {} if smoothness is None else {"smoothness": smoothness}
     places, data = _measurements(points, values)
     centre, scale = float(data.mean()), float(data.std())
 

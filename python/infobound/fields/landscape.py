@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from .. import _checks
 from .._checks import Floats
 from .._tables import Table, Tabular, figure
+from .base import GaussianField
 from .divergence import Reference
-from .field import Field
 from .parts import Domain
 
 MOST_FIELDS = 10**6
@@ -22,7 +22,7 @@ MOST_FIELDS = 10**6
 class Landscape(Tabular):
     """`kl` has one axis for each parameter in `axes`, which holds that parameter's values."""
 
-    nominal: Field
+    nominal: GaussianField
     axes: dict[str, Floats]
     kl: Floats
 
@@ -37,10 +37,10 @@ class Landscape(Tabular):
         return Table("Relative entropy from the nominal field", [[*self.axes, "kl"], *rows])
 
 
-def landscape(field: Field, where: Domain, axes: Mapping[str, ArrayLike]) -> Landscape:
+def landscape(field: GaussianField, where: Domain, axes: Mapping[str, ArrayLike]) -> Landscape:
     """The relative entropy from `field` of every combination of these parameter values.
 
-    >>> from infobound import Exponential
+    >>> from infobound import Exponential, Field
     >>> landscape(Field(Exponential(1.0, 2.0)), [0.0], {"mean": [0.0, 1.0, 2.0]}).kl
     array([0. , 0.5, 2. ])
     """

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks
-from .._checks import Floats
+from .._checks import Floats, Indices
 from ..grid import Grid
+from ..mesh import Mesh
 from .covariance import Covariance
 
-Where: TypeAlias = Grid | ArrayLike
+Where: TypeAlias = Grid | Mesh | ArrayLike
 
 MOST_DENSE = 16_384
 
@@ -31,11 +32,21 @@ def as_points(points: ArrayLike) -> Floats:
     return array
 
 
+def points_of(where: Where) -> Floats:
+    return where.centres if isinstance(where, Grid | Mesh) else as_points(where)
+
+
+def shape_of(where: Where) -> tuple[int, ...]:
+    return where.shape if isinstance(where, Grid | Mesh) else as_points(where).shape[:1]
+
+
 def check_dense(size: int) -> None:
     if size > MOST_DENSE:
         raise ValueError(
             f"this needs a full covariance matrix of {size:,} rows, and the limit is "
-            f"{MOST_DENSE:,}; use a coarser grid, fewer points, or BlockMeans"
+            f"{MOST_DENSE:,}. A budget measured on fewer cells than the solver uses is not a "
+            "bound, "
+            "so either coarsen the solver's grid too, or simulate with doubted=BlockMeans(...)"
         )
 
 
@@ -50,8 +61,8 @@ class CovarianceMatrix:
 
     def __init__(self, covariance: Covariance, where: Where) -> None:
         self.covariance = covariance
-        self.where = where if isinstance(where, Grid) else as_points(where)
-        self.shape = self.where.shape if isinstance(self.where, Grid) else self.where.shape[:1]
+        self.where = where if isinstance(where, Grid) else points_of(where)
+        self.shape = shape_of(self.where)
         self.size = math.prod(self.shape)
 
     def block(self, top: int, bottom: int, left: int, right: int) -> Floats:
@@ -60,6 +71,11 @@ class CovarianceMatrix:
             return self.covariance.at_lags(lags)
         table, places = self._by_lag
         return table.take(table.size // 2 + places[top:bottom, None] - places[left:right])
+
+    def points(self, indices: Indices) -> Floats:
+        if not isinstance(self.where, Grid):
+            return self.where[indices]
+        return np.asarray(np.transpose(np.unravel_index(indices, self.shape)) * self.where.spacing)
 
     def dense(self, nugget: float = 0.0) -> Floats:
         check_dense(self.size)
@@ -72,10 +88,9 @@ class CovarianceMatrix:
     def band(self, tolerance: float) -> int:
         """How far off the diagonal a correlation above `tolerance` can lie."""
         if isinstance(self.where, Grid):
-            matters = np.abs(self._by_lag[0]) > tolerance * self.covariance.variance
-            lags = np.unravel_index(np.flatnonzero(matters), [2 * n - 1 for n in self.shape])
-            strides = np.cumprod((1, *self.shape[:0:-1]))[::-1]
-            return int(np.max(strides @ lags - (self.size - 1), initial=0))
+            reach = self.covariance.reach(self.where.dimension, tolerance) / self.where.spacing
+            steps = np.minimum(reach, np.subtract(self.shape, 1)).astype(int)
+            return int(np.ravel_multi_index(tuple(steps), self.shape))
         first = self.where[:, 0]
         if np.any(np.diff(first) < 0):
             return self.size - 1

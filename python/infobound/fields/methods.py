@@ -1,4 +1,4 @@
-"""The exact ways to sample a Gaussian vector, and the choice between them.
+"""The exact ways to sample a stationary field, and the choice between them.
 
 Costs are rough cycles for one pack of samples. They are constants, never timings, so the choice
 depends only on the problem.
@@ -13,131 +13,191 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _core
+from .. import _checks, _core, _memory
+from .._checks import Floats, Indices
 from ..grid import Grid
-from .matrix import CovarianceMatrix
+from .covariance import Covariance
+from .embedding import NORMAL_COST, TOLERANCE, Embedding, embeddings, whole_spectrum
+from .matrix import CovarianceMatrix, Where, points_of
 
 METHODS = ("circulant", "banded", "dense", "low-rank")
 
-# Each entry of the sampled covariance is within about this share of the variance.
-TOLERANCE = 1e-13
 # A plain Cholesky factor with smaller pivots would magnify rounding.
 LEAST_PIVOT = 1e-5
 MOST_FACTOR_ENTRIES = 2**28
-MOST_EMBEDDED = 2**27
-
-NORMAL_COST = 14.0
 ENTRY_COST = 0.6
+# Covariances with measurements are kept to this share of the variance.
+JOINT_TOLERANCE = 1e-10
+
+
+class Observation(NamedTuple):
+    """A sampler's draw f holds the field at f[kept]. At some other points, the field is
+    `observe` f plus independent noise of covariance `remainder`."""
+
+    kept: Indices
+    observe: Floats
+    remainder: Floats
+
+
+class Joint(NamedTuple):
+    method: str
+    kernel: _core.Sampler
+    bytes: float
+    observation: Observation | None = None
 
 
 class Candidate(NamedTuple):
     cost: float
     method: str
-    build: Callable[[], _core.Sampler | None]
+    bytes: float
+    build: Callable[[], Joint | None]
 
 
 def cheapest(
-    matrix: CovarianceMatrix, nugget: float, method: str | None
-) -> tuple[str, _core.Sampler]:
+    covariance: Covariance,
+    nugget: float,
+    where: Where,
+    method: str | None,
+    memory: float,
+    points: Floats | None = None,
+) -> Joint:
     """Tries the methods in order of cost. A low-rank factor's cost is known only once it exists,
-    so before each other method it is tried up to the rank at which it would stop being cheaper."""
-    candidates = [*_cholesky(matrix, nugget, method), *_embeddings(matrix, nugget)]
+    so along the way it is tried up to the rank at which it would stop being the cheapest."""
+    if method is not None:
+        _checks.choice(method, "sampling method", METHODS)
+    matrix = CovarianceMatrix(
+        covariance, where if points is None else np.vstack([points_of(where), points])
+    )
+    size, extra = matrix.size, 0 if points is None else len(points)
+    candidates = list(_cholesky(matrix, nugget, method))
+    if isinstance(where, Grid):
+        for each in embeddings(covariance, where, points):
+            cells = math.prod(each.padded)
+            if cells * extra <= MOST_FACTOR_ENTRIES:
+                cost, build = (
+                    each.cost + ENTRY_COST * extra * cells,
+                    partial(_circulant, each, nugget, points),
+                )
+                candidates.append(Candidate(cost, "circulant", cells * (50 + 24 * extra), build))
     candidates = sorted((c for c in candidates if method in (None, c.method)), key=lambda c: c.cost)
-    most_rank = min(matrix.size, MOST_FACTOR_ENTRIES // matrix.size)
-    tried_rank = -1 if method in (None, "low-rank") else most_rank
-    for candidate in [*candidates, None]:
-        rank = most_rank
-        if candidate:
-            spare = candidate.cost - NORMAL_COST * matrix.size * (nugget > 0)
-            rank = min(rank, int(spare / (ENTRY_COST * matrix.size + NORMAL_COST)))
-        if rank > tried_rank:
-            tried_rank = rank
-            if sampler := _low_rank(matrix, nugget, rank):
-                return "low-rank", sampler
-        if candidate and (sampler := candidate.build()):
-            return candidate.method, sampler
+    room = _memory.available(memory)
+    most_rank = (
+        min(size, MOST_FACTOR_ENTRIES // size, int(min(memory, 1e18) / 16 / size))
+        if method in (None, "low-rank")
+        else -1
+    )
+    tried = -1
+
+    def low_rank(cost: float, patience: int = 1) -> Joint | None:
+        nonlocal tried
+        spare = cost - NORMAL_COST * size * (nugget > 0)
+        rank = int(min(most_rank, spare / (ENTRY_COST * size + NORMAL_COST)))
+        if rank <= max(patience * tried, -1):
+            return None
+        tried = rank
+        return _low_rank(matrix, nugget, rank)
+
+    def search() -> Joint | None:
+        for candidate in candidates:
+            if candidate.bytes <= room:
+                if found := low_rank(candidate.cost, 4 if candidate.method == "circulant" else 1):
+                    return found
+                if found := candidate.build():
+                    return low_rank(candidate.cost) or found
+            elif candidate.bytes <= memory:
+                # Free memory must not change the plan, and so the samples.
+                if found := low_rank(candidate.cost):
+                    return found
+                _memory.require(candidate.bytes, memory, "sampling this field")
+        return low_rank(math.inf)
+
+    if found := search():
+        if points is None or found.observation is not None:
+            return found
+        last = np.eye(extra, size, size - extra)
+        return found._replace(
+            observation=Observation(np.arange(size - extra), last, np.zeros((extra, extra)))
+        )
+    for candidate in sorted(candidates, key=lambda c: c.bytes):
+        _memory.require(candidate.bytes, memory, "sampling this field")
     if method:
         raise ValueError(
-            f"the {method} method cannot sample this field exactly; leave `method` out to have "
-            "one chosen"
+            f"the {method} method cannot sample this field exactly; leave `method` out to have one "
+            "chosen"
         )
     raise ValueError(
-        f"no exact way to sample this field on {matrix.size:,} values fits the size limits; "
-        "use fewer cells or a shorter correlation length"
+        f"no exact way to sample this field on {size - extra:,} values fits the size limits; use "
+        "fewer cells or measurements, a shorter correlation length, or a MarkovField"
     )
 
 
-def _low_rank(matrix: CovarianceMatrix, nugget: float, most_rank: int) -> _core.Sampler | None:
-    variance = matrix.covariance.variance
-    return _core.pivoted_sampler(
-        matrix.block, np.full(matrix.size, variance), nugget, TOLERANCE * variance, most_rank
+def _low_rank(matrix: CovarianceMatrix, nugget: float, most_rank: int) -> Joint | None:
+    variance, size = matrix.covariance.variance, matrix.size
+    if 0 < most_rank < size and variance > 0:
+        # A few scattered values that are already of full rank rule it out at little cost.
+        count = most_rank + 1
+        few = CovarianceMatrix(matrix.covariance, matrix.points(_scattered(count, size)))
+        if _core.banded_sampler(few.block, count, count - 1, 1e4 * TOLERANCE * variance):
+            return None
+    kernel = _core.pivoted_sampler(
+        matrix.block, np.full(size, variance), nugget, TOLERANCE * variance, most_rank
     )
+    return Joint("low-rank", kernel, 16 * size * (kernel.workspace - size)) if kernel else None
+
+
+def _scattered(count: int, size: int) -> Indices:
+    stride = next(s for s in range(int(0.618 * size), 2 * size) if math.gcd(s, size) == 1)
+    return np.arange(count) * stride % size
 
 
 def _cholesky(matrix: CovarianceMatrix, nugget: float, method: str | None) -> Iterator[Candidate]:
-    def block(top: int, bottom: int, left: int, right: int) -> np.typing.NDArray[np.float64]:
+    def block(top: int, bottom: int, left: int, right: int) -> Floats:
         entries = matrix.block(top, bottom, left, right)
         entries[np.arange(bottom - top), np.arange(top - left, bottom - left)] += nugget
         return entries
 
+    def build() -> Joint | None:
+        kernel = _core.banded_sampler(block, size, band, LEAST_PIVOT * sill)
+        return Joint(name, kernel, needed) if kernel else None
+
     size, sill = matrix.size, matrix.covariance.variance + nugget
     band = size - 1 if method == "dense" else matrix.band(TOLERANCE / 10)
+    name = "banded" if band < size - 1 or method == "banded" else "dense"
     entries = size * (band + 8) - band**2 // 2
+    needed = 16 * entries + 500 * size
     if entries <= MOST_FACTOR_ENTRIES and sill > 0:
-        yield Candidate(
-            NORMAL_COST * size + ENTRY_COST * entries,
-            "banded" if band < size - 1 or method == "banded" else "dense",
-            partial(_core.banded_sampler, block, size, band, LEAST_PIVOT * sill),
+        yield Candidate(NORMAL_COST * size + ENTRY_COST * entries, name, needed, build)
+
+
+def _circulant(embedding: Embedding, nugget: float, points: Floats | None) -> Joint | None:
+    covariance, grid, padded, _ = embedding
+    if (spectrum := embedding.spectrum(nugget)) is None:
+        return None
+    cells = math.prod(padded)
+    if points is None:
+        return Joint(
+            "circulant", _core.circulant_sampler(grid.shape, whole_spectrum(spectrum)), 50 * cells
         )
 
-
-def _embeddings(matrix: CovarianceMatrix, nugget: float) -> Iterator[Candidate]:
-    """Periodic grids that hold the real one, from the smallest up to one with no wrap-around."""
-    grid = matrix.where
-    if not isinstance(grid, Grid):
-        return
-    reaches = np.divide(matrix.covariance.reach(grid.dimension, TOLERANCE / 10), grid.spacing)
-    reaches = np.ceil(np.minimum(reaches, MOST_EMBEDDED))
-    least = np.subtract(grid.shape, 1)
-    least = least + np.minimum(least, reaches)
-    enough = np.where(least > 0, np.maximum(least, 2 * reaches), 0)
-    # The period grows first along the axes where it is shortest beside the reach.
-    share = float(np.min(least / reaches, where=least > 0, initial=2.0))
-    while (
-        np.prod(np.maximum(wanted := np.clip(share * reaches, least, enough), 1)) <= MOST_EMBEDDED
-    ):
-        *leading, last = (math.ceil(each) for each in wanted)
-        halved = [*map(_fast_extent, leading), _fast_extent((last + 1) // 2)]
-        cost = 2 * math.prod(halved) * (NORMAL_COST + 2 + sum(map(_core.fft_cost, halved)) / 2)
-        padded = (*halved[:-1], 2 * halved[-1])
-        yield Candidate(cost, "circulant", partial(_circulant, matrix, grid, nugget, padded))
-        if share >= 2:
-            return
-        share *= 1.3
-
-
-def _fast_extent(least: int) -> int:
-    """The extent, no less than `least`, on which drawing and transforming costs least."""
-    least = max(least, 1)
-    extents = [1]
-    for prime in (2, 3, 5, 7, 11):
-        extents = [
-            e * prime**k for e in extents for k in range(1 + int(math.log(2 * least / e, prime)))
-        ]
-    nearby = sorted(e for e in extents if e >= least)[:12]
-    return min(nearby, key=lambda e: e * (NORMAL_COST + 2 + _core.fft_cost(e) / 2))
-
-
-def _circulant(
-    matrix: CovarianceMatrix, grid: Grid, nugget: float, padded: tuple[int, ...]
-) -> _core.Sampler | None:
-    axes = [
-        ((np.arange(n) + n // 2) % n - n // 2) * h
-        for n, h in zip(padded, grid.spacing, strict=True)
-    ]
-    first_row = matrix.covariance.at_lags(np.meshgrid(*axes, indexing="ij", sparse=True))
-    spectrum = np.fft.fftn(first_row).real + nugget
-    # Raising negative eigenvalues to zero moves no entry by more than their mean.
-    if -np.minimum(spectrum, 0).mean() > TOLERANCE * matrix.covariance.variance:
+    # Each point is kriged from the whole periodic field, which takes one FFT each way.
+    resolved, axes = spectrum > TOLERANCE / 10 * spectrum.max(), range(len(padded))
+    allowed = JOINT_TOLERANCE * covariance.variance
+    rows, observe = np.empty((2, len(points), cells))
+    for k, point in enumerate(points):
+        row = embedding.row(point - grid.origin - np.divide(grid.spacing, 2))
+        transform = np.fft.rfftn(row)
+        if 2 * np.abs(transform[~resolved]).sum() > allowed * cells:
+            return None
+        rows[k] = row.ravel()
+        observe[k] = np.fft.irfftn(
+            transform * resolved / np.where(resolved, spectrum, 1), padded, axes
+        ).ravel()
+    remainder = CovarianceMatrix(covariance, points).dense(nugget) - _core.product(observe, rows)
+    remainder = (remainder + remainder.T) / 2
+    if np.linalg.eigvalsh(remainder)[0] < -allowed:
         return None
-    return _core.circulant_sampler(grid.shape, np.maximum(spectrum, 0))
+    kept = np.ravel(np.ravel_multi_index(tuple(np.indices(grid.shape)), padded))
+    kernel = _core.circulant_sampler(padded, whole_spectrum(spectrum))
+    return Joint(
+        "circulant", kernel, cells * (50 + 24 * len(points)), Observation(kept, observe, remainder)
+    )

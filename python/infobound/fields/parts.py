@@ -9,63 +9,54 @@ from __future__ import annotations
 import itertools
 import math
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
 from .._checks import Floats
 from ..grid import Grid
+from ..mesh import Mesh
+from .base import GaussianField
 from .block_means import BlockMeans
 from .field import Field
-from .matrix import Where, as_points, check_dense, lag_table
+from .matrix import Where, as_points, check_dense, lag_table, shape_of
 
 Domain: TypeAlias = Where | BlockMeans
 
 
 class Part(ABC):
-    """Some linear combinations of a field's `inputs` values."""
+    """Some linear combinations of a field's values on `where`."""
 
-    inputs: int
+    where: Where
+    size: int
 
     @abstractmethod
-    def covariance(self, field: Field) -> Floats: ...
+    def covariance(self, field: GaussianField) -> Floats: ...
 
     @abstractmethod
     def of(self, fields: Floats) -> Floats:
         """The combinations for each row of flattened fields."""
 
-    def mean(self, field: Field) -> Floats:
-        return np.asarray(self.of(np.full((1, self.inputs), field.mean))[0])
-
-    def distinct(self) -> Part:
-        """Without the values that only a nugget would tell from others."""
-        return self
+    def mean(self, field: GaussianField) -> Floats:
+        return np.asarray(self.of(field.mean_at(self.where).reshape(1, -1))[0])
 
 
-class _Points(Part):
-    def __init__(self, points: Floats) -> None:
-        self._points, self.inputs = points, len(points)
+class _Whole(Part):
+    def __init__(self, where: Where) -> None:
+        self.where, self.size = where, math.prod(shape_of(where))
 
-    def covariance(self, field: Field) -> Floats:
-        return field.covariance_matrix(self._points)
+    def covariance(self, field: GaussianField) -> Floats:
+        return field.covariance_matrix(self.where)
 
     def of(self, fields: Floats) -> Floats:
         return fields
 
-    def distinct(self) -> Part:
-        return self._distinct
-
-    @cached_property
-    def _distinct(self) -> Part:
-        return _Points(np.unique(self._points, axis=0))
-
 
 class _Blocks(Part):
     def __init__(self, blocks: BlockMeans) -> None:
-        self._blocks, self.inputs = blocks, blocks.grid.cells
+        self._blocks, self.where, self.size = blocks, blocks.grid, int(np.prod(blocks.blocks))
 
-    def covariance(self, field: Field) -> Floats:
+    def covariance(self, field: GaussianField) -> Floats:
         return self.of(self._blocks.covariance_with_cells(field))
 
     def of(self, fields: Floats) -> Floats:
@@ -76,7 +67,7 @@ class _Mirrored(Part):
     """The component that is even (+1) or odd (-1) along each axis, in orthonormal form."""
 
     def __init__(self, grid: Grid, signs: tuple[int, ...]) -> None:
-        self._grid, self._signs, self.inputs = grid, signs, grid.cells
+        self._grid, self._signs, self.where = grid, signs, grid
         halves = [
             np.arange((n + (sign > 0)) // 2) for n, sign in zip(grid.shape, signs, strict=True)
         ]
@@ -87,7 +78,8 @@ class _Mirrored(Part):
         ]
         self.size = math.prod(map(len, halves))
 
-    def covariance(self, field: Field) -> Floats:
+    def covariance(self, field: GaussianField) -> Floats:
+        assert isinstance(field, Field)
         check_dense(self.size)
         table = lag_table(field.covariance, self._grid)
         table.flat[table.size // 2] += field.nugget
@@ -114,14 +106,18 @@ class _Mirrored(Part):
         return folded.reshape(len(fields), self.size)
 
 
-def parts_of(where: Domain) -> list[Part]:
+def is_mirrored(field: GaussianField) -> bool:
+    return isinstance(field, Field) and field.covariance.mirrored
+
+
+def parts_of(where: Domain, mirrored: bool) -> list[Part]:
+    """`mirrored` says that `is_mirrored` holds for every field that the parts will serve."""
     if isinstance(where, BlockMeans):
         return [_Blocks(where)]
-    if not isinstance(where, Grid):
-        points = as_points(where)
-        if (line := _as_line(points)) is None:
-            return [_Points(points)]
-        where = line
+    if mirrored and not isinstance(where, Grid | Mesh):
+        where = _as_line(as_points(where)) or where
+    if not (mirrored and isinstance(where, Grid)):
+        return [_Whole(where)]
     parts = [
         _Mirrored(where, signs) for signs in itertools.product((1, -1), repeat=where.dimension)
     ]

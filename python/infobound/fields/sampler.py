@@ -7,10 +7,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _checks, _core, _streams
+from .. import _checks, _core, _memory, _streams
 from .._checks import Floats
 
-MOST_VALUES = 2**33
 # A step between checks for Ctrl-C, in values drawn by each thread.
 _STEP = 2**24
 
@@ -21,18 +20,17 @@ class FieldSampler:
     Attributes:
         shape: of one field.
         mean: the field for normals that are all zero.
-        method: "circulant", "banded", "dense" or "low-rank".
+        method: "circulant", "banded", "dense", "low-rank" or "sparse".
         dimension: how many normals one field takes. A few may go unused.
     """
 
-    def __init__(self, kernel: _core.Sampler, method: str, mean: Floats, inner: int = 1) -> None:
+    def __init__(
+        self, kernel: _core.Sampler, method: str, mean: Floats, shared_bytes: float, inner: int = 1
+    ) -> None:
         self._kernel, self._inner = kernel, inner
-        self.method, self.mean, self.shape, self.dimension = (
-            method,
-            mean,
-            mean.shape,
-            kernel.dimension,
-        )
+        self._shared_bytes, self._thread_bytes = shared_bytes, kernel.workspace * _memory.PACK_BYTES
+        self.method, self.mean = method, _checks.frozen(mean)
+        self.shape, self.dimension = mean.shape, kernel.dimension
 
     def __repr__(self) -> str:
         return f"<FieldSampler: {self.method}, {self.dimension} normals to shape {self.shape}>"
@@ -43,9 +41,9 @@ class FieldSampler:
         """Samples `first` to `first + n - 1`, with shape (n, *shape)."""
         size = math.prod(self.shape)
         n = _checks.whole(n, "n", least=0)
-        if n * size > MOST_VALUES:
-            raise ValueError(
-                f"{n:,} fields would take {8e-9 * n * size:,.0f} GB; draw them in batches with "
+        if (needed := 8 * n * size + self._thread_bytes) > _memory.available(math.inf):
+            raise MemoryError(
+                f"{n:,} fields would take {needed / 1e9:,.0f} GB; draw them in batches with "
                 "first=, or use simulate, which stores none"
             )
         first = _checks.whole(first, "first", 0, _checks.MOST_SAMPLES)
@@ -68,3 +66,10 @@ class FieldSampler:
             )
         rows = array.reshape(math.prod(array.shape[:-1]), self.dimension)
         return self._kernel.transform(rows).reshape(*array.shape[:-1], *self.shape) + self.mean
+
+
+def white_sampler(size: int) -> _core.Sampler:
+    """Of independent standard normals."""
+    kernel = _core.pivoted_sampler(lambda *_: np.empty(0), np.zeros(size), 1.0, 0.0, 0)
+    assert kernel is not None
+    return kernel

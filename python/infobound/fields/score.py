@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -11,10 +12,10 @@ from numpy.typing import ArrayLike
 from .. import _checks
 from .._checks import Floats
 from .._tables import Table, Tabular, figure
-from .field import Field
+from .base import GaussianField
 from .fisher import Tangents, parameter_names
-from .matrix import Where
-from .parts import parts_of
+from .matrix import Where, shape_of
+from .parts import is_mirrored, parts_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,7 +36,7 @@ class Derivatives(Tabular):
 
 
 def derivatives(
-    field: Field,
+    field: GaussianField,
     where: Where,
     samples: ArrayLike,
     values: ArrayLike,
@@ -47,7 +48,7 @@ def derivatives(
     `simulate`, use `run.derivatives`.
     """
     fields, goal = _checks.finite(samples, "samples"), _checks.finite(values, "values")
-    inputs = parts_of(where)[0].inputs
+    inputs = math.prod(shape_of(where))
     if goal.ndim != 1 or fields.shape[:1] != goal.shape or fields.size != inputs * goal.size:
         raise ValueError(
             f"samples has shape {fields.shape} and values has {goal.shape}; give one field of "
@@ -59,20 +60,23 @@ def derivatives(
 
 
 def derivatives_of(
-    field: Field,
+    field: GaussianField,
     where: Where,
     pieces: Iterable[tuple[Floats, Floats]],
     parameters: Sequence[str] | None,
 ) -> Derivatives:
     """From pieces of (goal values, flattened fields), in constant memory."""
     names = parameter_names(field, parameters)
-    parts = [(part, Tangents(field, part, names)) for part in parts_of(where)]
+    parts = [
+        (part, part.mean(field), Tangents(field, part, names))
+        for part in parts_of(where, is_mirrored(field))
+    ]
     # Sums of goal^a * score^b, with the goal counted from near its mean.
     sums, origin = np.zeros((3, 3, len(names))), None
     for values, fields in pieces:
         scores = np.zeros((len(values), len(names)))
-        for part, tangents in parts:
-            white = (part.of(fields) - part.mean(field)) @ tangents.whiten.T
+        for part, centre, tangents in parts:
+            white = (part.of(fields) - centre) @ tangents.whiten.T
             for k, (mean, change) in enumerate(
                 zip(tangents.means, tangents.covariances, strict=True)
             ):

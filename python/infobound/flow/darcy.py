@@ -1,94 +1,121 @@
-"""Flow problems and their solutions."""
+"""Flow problems, and single solves."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _checks, _core
-from .._checks import Floats, Interval
+from .. import _checks, _core, _memory
+from .._checks import Floats
+from ..goals import Goal, Output, Whole, evaluate
 from ..grid import Grid
+from . import solvers
+from .goals import FlowGoal, Head, Heads, Outflow
+from .probes import ColumnProbes, Probes
+from .problem import AVERAGES, Problem
+from .solution import Solution
+
+if TYPE_CHECKING:
+    from .assembly import Assembly
+
+# Up to this size a problem is assembled at once, so that its faults show where it is stated.
+_MOST_EAGER = 100_000
 
 
-@dataclass(frozen=True, init=False)
-class Darcy:
-    """The problem -div(k grad u) = source for the head u, with linear finite elements.
+class Darcy(Problem):
+    """Steady, confined flow, -div(k grad u) = source for the head u, by linear finite elements.
+
+    A head or rate may be a number, a SciPy distribution (drawn anew for each sample), or a function
+    of an (n, dimension) array of points. One that is spread over cells may also be an array.
 
     Args:
-        grid: where conductivity is given, one value for each cell.
-        head: fixed heads by face, "xmin" or "xmax". At least one is needed.
+        grid: a `Grid` or `Mesh`, with one conductivity in each cell.
+        head: fixed heads, by face.
         inflow: flux into the domain per unit area, by face. A face not named has no flow.
         source: water added per unit volume.
-        coarsen: each element takes the arithmetic mean conductivity of this many cells.
+        coarsen: each element takes the mean conductivity of this many cells along each axis.
+        leaky: a `Leaky` boundary, by face.
+        recharge: water added per unit of horizontal area, at the top active cell.
+        leakage: a `Leaky` layer over the same area.
+        wells: each `Well`, by name.
+        active: true for each cell that belongs to the aquifer.
+        vertical_ratio: vertical over horizontal conductivity: a number, or one for each cell.
+        averaging: the mean that `coarsen` takes: "arithmetic", "geometric" or "harmonic".
+        solver: "direct" or "multigrid"; by default, the faster one that fits.
+        max_iterations: multigrid's limit. A solve that reaches it is an error.
 
     >>> flow = Darcy(Grid((2,), size=(1.0,)), head={"xmin": 1.0, "xmax": 0.0})
     >>> flow.solve([1.0, 3.0]).outflow("xmax")
     1.5
     """
 
-    grid: Grid
-    head: Mapping[str, float]
-    inflow: Mapping[str, float]
-    source: float
-    coarsen: int
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self._is_column and self.grid.cells <= _MOST_EAGER:
+            self._assembled(math.inf)
 
-    def __init__(
-        self,
-        grid: Grid,
-        head: Mapping[str, float] | None = None,
-        inflow: Mapping[str, float] | None = None,
-        source: float = 0.0,
-        coarsen: int = 1,
-    ) -> None:
-        if not isinstance(grid, Grid):
-            raise TypeError(f"Darcy needs a Grid, not {grid!r}")
-        if grid.dimension != 1:
-            raise NotImplementedError("flow is solved only on one-dimensional grids")
-        heads, inflows = _by_face(grid, head, "head"), _by_face(grid, inflow, "inflow")
-        if not heads:
-            raise ValueError(
-                "the problem has no fixed head, so its solution is not unique; add one, as in "
-                'head={"xmin": 0.0}'
-            )
-        if both := heads.keys() & inflows.keys():
-            raise ValueError(f"the face {min(both)!r} has both a head and an inflow; keep one")
-        coarsen = _checks.whole(coarsen, "coarsen")
-        if any(n % coarsen for n in grid.shape):
-            raise ValueError(f"coarsen={coarsen} must divide the grid's cell counts {grid.shape}")
-        vars(self).update(
-            grid=grid,
-            head=heads,
-            inflow=inflows,
-            source=_checks.number(source, "source"),
-            coarsen=coarsen,
-        )
-
-    def solve(self, conductivity: ArrayLike) -> Solution:
-        """Solves for one field of conductivity (not its logarithm), shaped like the grid."""
-        values = _checks.finite(conductivity, "conductivity")
-        if values.shape != self.grid.shape:
-            raise ValueError(
-                f"conductivity has shape {values.shape}, but the grid has {self.grid.shape}"
-            )
-        if values.min() <= 0:
-            raise ValueError(
-                f"conductivity has {_checks.locate(values <= 0, 'zero or negative')}; if these "
-                "are logarithms, pass np.exp of them"
-            )
-        outputs = self._kernel().solve(values.reshape(1, -1))[0]
-        if not np.isfinite(outputs).all():
-            raise ValueError("the solution overflows double precision; rescale the conductivity")
-        return Solution(self, _checks.frozen(outputs))
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in self.__dataclass_fields__}
 
     @property
-    def _nodes(self) -> int:
-        return self.grid.cells // self.coarsen + 1
+    def random(self) -> tuple[str, ...]:
+        """The names of the values that are distributions, such as "wells.W1.rate"."""
+        from .assembly import random_values
 
-    def _kernel(self) -> _core.Flow:
+        return tuple(random_values(self))
+
+    def solve(
+        self,
+        conductivity: ArrayLike,
+        values: Mapping[str, float] | None = None,
+        *,
+        memory: float | None = None,
+    ) -> Solution:
+        """Solves for one field of conductivity (not its logarithm), shaped like the grid.
+
+        `values` gives a number for each name in `random`. `memory` is a limit in bytes.
+        """
+        cells = _checks.floats(conductivity, "conductivity")
+        if cells.shape != self.grid.shape:
+            raise ValueError(
+                f"conductivity has shape {cells.shape}, but the grid has {self.grid.shape}"
+            )
+        self.check_positive(cells, "conductivity")
+        names = () if self._is_column else self.random
+        if set(values or {}) != set(names):
+            raise ValueError(
+                f"values must give a number for each of the random values {list(names)}, and no "
+                "others"
+            )
+        given = [_checks.number((values or {})[name], name) for name in names]
+        if self._is_column:
+            return self._solve_column(cells.copy(), _memory.limit(memory))
+        return self._solve_network(cells, given, _memory.limit(memory))
+
+    @cached_property
+    def _is_column(self) -> bool:
+        """Whether the one-dimensional kernel, which is faster and more accurate, serves."""
+        values = [*self.head.values(), *self.inflow.values(), self.source]
+        extras = self.leaky or self.leakage or self.solver or self.active is not None
+        plain = (
+            self.averaging == "arithmetic"
+            and isinstance(self.recharge, float)
+            and self.recharge == 0
+        )
+        return (
+            self.grid.dimension == 1
+            and plain
+            and not extras
+            and all(isinstance(v, float) for v in values)
+        )
+
+    def _column(self) -> _core.Flow:
+        assert isinstance(self.grid, Grid)
         left, right = (
             (face in self.head, self.head.get(face, self.inflow.get(face, 0.0)))
             for face in self.grid.faces
@@ -97,68 +124,93 @@ class Darcy:
             self.grid.cells, self.coarsen, self.grid.size[0], left, right, self.source
         )
 
-    def _head_weights(self, point: Sequence[float]) -> dict[int, float]:
-        """The head at a point, as weights on the entries of a solution."""
-        position = float(self.grid.locate(point)[0]) * (self._nodes - 1)
-        node = min(int(position), self._nodes - 2)
-        weights = {node: node + 1 - position, node + 1: position - node}
-        return {index: weight for index, weight in weights.items() if weight}
+    def _assembled(self, memory: float) -> Assembly:
+        if "_assembly" not in vars(self):
+            from .assembly import Assembly
 
-    def _outflow_index(self, face: str) -> int:
-        return self._nodes + self.grid.faces.index(_checks.choice(face, "face", self.grid.faces))
+            _memory.require(solvers.Size(self).assembly_bytes, memory, "assembling this problem")
+            vars(self)["_assembly"] = Assembly(self)
+        assembly: Assembly = vars(self)["_assembly"]
+        return assembly
 
-    def _head_limits(self) -> Interval:
-        """By the maximum principle: only sinks take a head below all the fixed ones."""
-        rates = [self.source, *self.inflow.values()]
-        return (
-            min(self.head.values()) if min(rates) >= 0 else -math.inf,
-            max(self.head.values()) if max(rates) <= 0 else math.inf,
+    def _coarsen(self, assembly: Assembly) -> _core.Coarsen:
+        return _core.Coarsen(
+            self.grid.cells, assembly.elements.members, AVERAGES.index(self.averaging)
         )
 
-    def _outflow_limits(self, face: str) -> Interval:
-        if face not in self.head:
-            return (-self.inflow.get(face, 0.0),) * 2
-        gain = self.source * self.grid.size[0]
-        if len(self.head) == 1:
-            return (gain + sum(self.inflow.values()),) * 2
-        # The face takes a share of the source, and whatever the difference in head drives.
-        return (
-            min(gain, 0.0) if self.head[face] == min(self.head.values()) else -math.inf,
-            max(gain, 0.0) if self.head[face] == max(self.head.values()) else math.inf,
+    def _inputs(self, assembly: Assembly, cells: Floats, values: list[float]) -> Floats:
+        members = assembly.elements.members
+        means = (
+            cells.ravel()[members[:, 0]]
+            if self.coarsen == 1
+            else self._coarsen(assembly).apply(cells.ravel())
         )
+        return assembly.with_values(means, values)
 
+    def _solve_column(self, cells: Floats, memory: float) -> Solution:
+        _memory.require(2 * _memory.PACK_BYTES * cells.size, memory, "solving this problem")
+        outputs = self._column().solve(cells)
+        if not np.isfinite(outputs).all():
+            raise ValueError("the solution overflows double precision; rescale the conductivity")
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Solution:
-    """The heads and outflows for one conductivity field."""
+        def read(goal: Goal) -> Floats:
+            if isinstance(goal, Output):
+                return outputs[None, goal.index]
+            if isinstance(goal, Heads):
+                return outputs[None, :-2].copy()
+            if isinstance(goal, Head | Outflow):
+                return evaluate(goal.resolve(ColumnProbes(self)), read)
+            return self._solve_network(cells, [], memory)._read(goal)
 
-    flow: Darcy
-    _outputs: Floats
+        return Solution(self, read, "direct", 0)
 
-    def __repr__(self) -> str:
-        flows = ", ".join(f"{face} {self.outflow(face):.6g}" for face in self.flow.grid.faces)
-        return (
-            f"<Solution: heads {self.heads.min():.6g} to {self.heads.max():.6g}; outflow {flows}>"
+    def _solve_network(self, cells: Floats, values: list[float], memory: float) -> Solution:
+        assembly = self._assembled(memory)
+        inputs, probes = self._inputs(assembly, cells, values), Probes(self, assembly)
+        if self.wells:
+            probes.drawdown(next(iter(self.wells)))
+        # The direct solver's plan serves for any conductivity; multigrid's is made for this one.
+        choice = vars(self).get("_direct", {}).get(memory) or solvers.choose(
+            self, probes.readout(), lambda: inputs, all_heads=True, single=True, memory=memory
         )
+        if choice.method == "direct":
+            vars(self)["_direct"] = {memory: choice}
+        heads, iterations = choice.solver.solve(inputs)
+        if not np.isfinite(heads).all():
+            raise ValueError(
+                f"the solve did not converge in {iterations} iterations; raise max_iterations, or "
+                'try solver="direct"'
+                if iterations == self.max_iterations
+                else "the problem is singular or overflows in double precision; rescale the "
+                "conductivity, and mark cells that are all but impermeable with active="
+            )
 
-    @property
-    def heads(self) -> Floats:
-        """At the nodes, which are the corners of the elements."""
-        return self._outputs[: self.flow._nodes]
+        def read(goal: Goal) -> Floats:
+            if isinstance(goal, Whole):
+                return whole_array(
+                    assembly, goal, (heads if isinstance(goal, Heads) else inputs)[None]
+                )
+            own = Probes(self, assembly)
+            plain = resolved(goal, own)
+            outputs = own.readout().evaluate(inputs, heads)
+            return evaluate(plain, lambda output: outputs[None, vars(output)["index"]])
 
-    def head(self, point: float | Sequence[float]) -> float:
-        weights = self.flow._head_weights(_checks.point(point))
-        return float(sum(weight * self._outputs[index] for index, weight in weights.items()))
-
-    def outflow(self, face: str) -> float:
-        """The rate at which water leaves through a face; negative where it enters."""
-        return float(self._outputs[self.flow._outflow_index(face)])
+        return Solution(self, read, choice.method, iterations)
 
 
-def _by_face(grid: Grid, values: Mapping[str, float] | None, name: str) -> dict[str, float]:
-    if not isinstance(values, Mapping | None):
-        raise TypeError(f'{name} must map faces to values, as in {{"xmin": 1.0}}, not {values!r}')
-    return {
-        _checks.choice(face, "face", grid.faces): _checks.number(value, f"the {name} on {face}")
-        for face, value in (values or {}).items()
-    }
+def resolved(goal: Goal, probes: Any) -> Goal:
+    if not isinstance(goal, FlowGoal):
+        raise TypeError(f"a flow problem cannot evaluate the goal {goal!r}")
+    return goal.resolve(probes)
+
+
+def whole_array(assembly: Assembly, goal: Whole, rows: Floats) -> Floats:
+    """Lays out rows of the kernel's heads or inputs as the user's arrays."""
+    elements = assembly.elements
+    if isinstance(goal, Heads):
+        found = rows[:, assembly.number[: elements.node_count]] + assembly.datum
+        found[:, ~assembly.used[: elements.node_count]] = np.nan
+        return found.reshape(-1, *elements.node_shape)
+    found = np.full((len(rows), math.prod(elements.shape)), np.nan)
+    found[:, elements.places] = rows[:, : elements.count]
+    return found.reshape(-1, *elements.shape)

@@ -5,23 +5,32 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from .. import _core, _streams
+import numpy as np
+
+from .. import _core, _memory, _streams
 from .._checks import Floats
 from ..bounds.tally import Tally
+from ..fields.base import GaussianField
 from ..fields.block_means import BlockMeans, nested_sampler
-from ..fields.field import Field
-from ..fields.sampler import FieldSampler
+from ..fields.sampler import FieldSampler, white_sampler
 from ..flow.darcy import Darcy
-from ..flow.goals import FlowGoal
-from ..goals import Goal
+from ..flow.plans import FlowPlan, Kernel
+from ..goals import Goal, Whole
 from .pacing import batches
 from .program import Program, SampleError
 
-# The most numbers that one batch hands to Python.
-_MOST_STORED = 2**16
+# The most numbers that one batch passes between Python and the kernel.
+_MOST_PASSED = 2**16
 _MOST_IN_KERNEL = 2**26
+
+
+class Plan(NamedTuple):
+    sampler: FieldSampler
+    flow: FlowPlan
+    program: Program
+    kernel: Kernel
 
 
 class Experiment:
@@ -30,13 +39,14 @@ class Experiment:
     def __init__(
         self,
         flow: Darcy,
-        field: Field,
+        field: GaussianField,
         goals: Mapping[str, Goal],
         seed: int,
         doubted: BlockMeans | None,
         inner: int,
+        memory: float,
     ) -> None:
-        if not isinstance(flow, Darcy) or not isinstance(field, Field):
+        if not isinstance(flow, Darcy) or not isinstance(field, GaussianField):
             raise TypeError(
                 f"simulate takes a Darcy problem and then a Field, not a {type(flow).__name__} "
                 f"and a {type(field).__name__}"
@@ -44,30 +54,39 @@ class Experiment:
         if not isinstance(goals, Mapping) or not goals:
             raise TypeError('goals must map names to goals, as in {"leak": Outflow("xmax") > 6.0}')
         for name, goal in goals.items():
-            if not isinstance(goal, Goal):
+            if not isinstance(goal, Goal) or isinstance(goal, Whole):
                 raise TypeError(
-                    f"goal {name!r} is {goal!r}; build it from Head or Outflow, or wrap a Python "
-                    "function in Function"
+                    f"goal {name!r} is {goal!r}; build it from goals such as Head or Outflow, or "
+                    "wrap a Python function in Function"
                 )
         if doubted is not None and not (
             isinstance(doubted, BlockMeans) and doubted.grid == flow.grid
         ):
             raise ValueError("doubted must be BlockMeans on the flow problem's own grid")
         self.flow, self.field, self.goals, self.seed = flow, field, dict(goals), seed
-        self.doubted, self.inner = doubted, inner
+        self.doubted, self.inner, self.memory = doubted, inner, memory
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "sampler"}
+        return {name: value for name, value in vars(self).items() if name != "plan"}
 
     @cached_property
-    def sampler(self) -> FieldSampler:
+    def plan(self) -> Plan:
+        flow = FlowPlan(self.flow, self.goals.values(), self.memory)
+        program = Program(self.goals, flow.resolve)
+        sampler = self.field.sampler(
+            self.flow.grid, memory=self.memory if math.isfinite(self.memory) else None
+        )
         if self.doubted is not None:
-            return nested_sampler(self.field, self.doubted, self.inner)
-        return self.field.sampler(self.flow.grid)
+            sampler = nested_sampler(self.field, sampler, self.doubted, self.inner)
+        return Plan(
+            sampler,
+            flow,
+            program,
+            flow.kernel(sampler.mean, sampler._shared_bytes + sampler._thread_bytes),
+        )
 
     def tally(self, first: int, n: int, threads: int, progress: bool | None) -> dict[str, Tally]:
-        averaged = self.doubted is not None
-        program = Program(self.goals, self._resolve, store_all=averaged)
+        program, averaged = self.plan.program, self.doubted is not None
         tallies = {
             name: Tally(
                 program.support(name),
@@ -77,67 +96,26 @@ class Experiment:
             )
             for name, goal in self.goals.items()
         }
-        loop = self._loop(program, threads)
-        for _, values in self._advance(loop, program, first, n, threads, progress):
+        in_kernel = {} if averaged else program.registers
+        in_python = [name for name in self.goals if name not in in_kernel]
+        loop, batches = self._start(
+            list(in_kernel.values()), in_python, first, n, threads, progress
+        )
+        for _, values in batches:
             for name, chunk in values.items():
                 tallies[name].update(chunk)
-        for name, kernel in zip(program.tallied, loop.tallies(), strict=True):
+        for name, kernel in zip(in_kernel, loop.tallies(), strict=True):
             tallies[name]._absorb(kernel)
         return tallies
 
     def replay(self, name: str, first: int, n: int, threads: int) -> Iterator[tuple[int, Floats]]:
         """One goal's values, in batches, each with the index of its first sample."""
-        program = Program({name: self.goals[name]}, self._resolve, store_all=True)
-        loop = self._loop(program, threads)
-        for start, values in self._advance(loop, program, first, n, threads, None):
+        for start, values in self._start([], [name], first, n, threads, None)[1]:
             yield start, values[name]
-
-    def _resolve(self, goal: Goal) -> Goal:
-        if not isinstance(goal, FlowGoal):
-            raise TypeError(f"a flow problem cannot evaluate the goal {goal!r}")
-        return goal.resolve(self.flow)
-
-    def _loop(self, program: Program, threads: int) -> _core.Loop:
-        model = _core.field_model(
-            self.sampler._kernel, self.sampler.mean.ravel(), self.flow._kernel()
-        )
-        tallied, stream = list(program.tallied.values()), _streams.stream(self.seed, self.inner)
-        return _core.Loop(model, program.steps, tallied, program.stored, stream, threads)
-
-    def _advance(
-        self,
-        loop: _core.Loop,
-        program: Program,
-        first: int,
-        n: int,
-        threads: int,
-        progress: bool | None,
-    ) -> Iterator[tuple[int, dict[str, Floats]]]:
-        most = _MOST_STORED // len(program.stored) if program.stored else _MOST_IN_KERNEL
-        inner = self.inner
-        step = math.ceil(_core.LANES * threads / inner)
-        for done, count in batches(n, step, most // inner, progress):
-            start = (first + done) * inner
-            try:
-                values = program.evaluate(loop.advance(start, count * inner), start)
-            except _core.SampleFailure as failure:
-                index = int(str(failure))
-                replay = f" Its field is field.sample(grid, 1, seed={self.seed}, first={index})."
-                raise SampleError(
-                    index,
-                    "its solution or a goal is not finite. Check that the field is of natural "
-                    "logarithms, and that no goal divides by zero." + replay * (not self.doubted),
-                ) from None
-            if inner > 1:
-                values = {
-                    name: chunk.reshape(count, inner).mean(axis=1).clip(*program.support(name))
-                    for name, chunk in values.items()
-                }
-            yield first + done, values
 
     def fields(self, first: int, n: int, threads: int) -> Floats:
         """The fields behind these samples, with one row each; averaged, if they are nested."""
-        drawn = self.sampler.sample(
+        drawn = self.plan.sampler.sample(
             n * self.inner, seed=self.seed, first=first * self.inner, threads=threads
         )
         return (
@@ -145,3 +123,89 @@ class Experiment:
             if self.inner == 1
             else drawn.reshape(n, self.inner, -1).mean(axis=1)
         )
+
+    def random_values(self, first: int, count: int) -> Floats:
+        """The flow problem's random heads and rates, with one row for each solve."""
+        laws = self.plan.flow.random.values()
+        if not laws:
+            return np.empty((count, 0))
+        normals = np.empty((count, len(laws)))
+        white_sampler(len(laws)).sample(_streams.stream(self.seed, purpose=1), first, normals, 1)
+        return np.column_stack(
+            [law.from_normals(z) for law, z in zip(laws, normals.T, strict=True)]
+        )
+
+    def _start(
+        self,
+        tallied: list[int],
+        names: list[str],
+        first: int,
+        n: int,
+        threads: int,
+        progress: bool | None,
+    ) -> tuple[_core.Loop, Iterator[tuple[int, dict[str, Floats]]]]:
+        """A loop that tallies some registers, and its batches of the named goals' values."""
+        sampler, flow, program, kernel = self.plan
+        stored, wholes = program.needs(names)
+        spans = [flow.span(goal) for goal in wholes]
+        spare = (
+            _memory.available(self.memory) * (0.8 if self.memory == math.inf else 1)
+            - sampler._shared_bytes
+            - kernel.shared_bytes
+        )
+        threads = max(1, int(min(threads, spare / (sampler._thread_bytes + kernel.thread_bytes))))
+        model = _core.field_model(sampler._kernel, sampler.mean.ravel(), kernel.flow)
+        loop = _core.Loop(
+            model,
+            program.steps,
+            tallied,
+            stored,
+            spans,
+            _streams.stream(self.seed, self.inner),
+            threads,
+        )
+        ends = np.cumsum([len(stored), *(size for _, size in spans)])
+        width, inner = int(ends[-1]) + len(flow.random), self.inner
+        most = _MOST_PASSED // width if width else _MOST_IN_KERNEL
+
+        def run() -> Iterator[tuple[int, dict[str, Floats]]]:
+            for done, count in batches(
+                n, math.ceil(_core.LANES * threads / inner), most // inner, progress
+            ):
+                start = (first + done) * inner
+                try:
+                    rows = loop.advance(start, self.random_values(start, count * inner))
+                except _core.SampleFailure as failure:
+                    raise self._failure(int(str(failure))) from None
+                registers, *blocks = np.split(rows, ends[:-1], axis=1)
+                arrays: dict[Goal, Floats] = {
+                    goal: flow.array(goal, block)
+                    for goal, block in zip(wholes, blocks, strict=True)
+                }
+                values = program.evaluate(
+                    names, dict(zip(stored, registers.T, strict=True)), arrays, start, len(rows)
+                )
+                if inner > 1:
+                    values = {
+                        name: chunk.reshape(count, inner).mean(axis=1).clip(*program.support(name))
+                        for name, chunk in values.items()
+                    }
+                yield first + done, values
+
+        return loop, run()
+
+    def _failure(self, index: int) -> SampleError:
+        cause = (
+            "its solution or a goal is not finite. Check that the field is of natural logarithms, "
+            "and that no goal divides by zero."
+        )
+        if "multigrid" in self.plan.kernel.method:
+            cause += " Or its solve did not converge; raise the problem's max_iterations."
+        if any(step[0] == "endless" for step in self.plan.program.steps):
+            cause += " A travel time is infinite if the water goes elsewhere; clip or compare it."
+        if self.doubted is None:
+            cause += f" Its field is field.sample(grid, 1, seed={self.seed}, first={index})."
+        if names := list(self.plan.flow.random):
+            values = dict(zip(names, self.random_values(index, 1)[0].tolist(), strict=True))
+            cause += f" Its values are {values}."
+        return SampleError(index, cause)

@@ -13,7 +13,7 @@ from .._checks import Floats, Support
 from .._tables import Table, Tabular, figure
 from ..bounds.bound import bound
 from ..bounds.result import Bound
-from ..fields.field import Field
+from ..fields.base import GaussianField
 from ..fields.landscape import landscape
 from ..fields.parts import Domain
 
@@ -54,7 +54,7 @@ class Sensitivity(Tabular):
 
 def sensitivity(
     law: Any,
-    field: Field,
+    field: GaussianField,
     where: Domain,
     parameter: str,
     values: ArrayLike,

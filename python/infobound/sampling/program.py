@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _checks
 from .._checks import Floats, Interval
-from ..goals import Constant, Function, Goal, Operation, Output
+from ..goals import Constant, Function, Goal, Operation, Output, Whole, evaluate, operands
 
 
 class SampleError(ValueError):
@@ -28,78 +28,72 @@ class Program:
 
     Attributes:
         steps: for the kernel, where step i fills register i.
-        tallied: the register of each goal that the kernel tallies itself.
-        stored: the registers that `evaluate` needs, in order.
+        registers: the register of each named goal that the kernel computes itself.
     """
 
-    def __init__(
-        self, goals: Mapping[str, Goal], resolve: Callable[[Goal], Goal], *, store_all: bool = False
-    ) -> None:
-        self.goals = goals
+    def __init__(self, goals: Mapping[str, Goal], resolve: Callable[[Goal], Goal]) -> None:
+        self._goals, self._resolve = goals, resolve
         self.steps: list[tuple[str, int, int, float]] = []
-        self.stored: list[int] = []
-        self._resolve = resolve
         self._registers: dict[Goal, int | None] = {}
         self._supports: dict[Goal, Interval] = {}
-        self.tallied: dict[str, int] = {}
-        for name, goal in goals.items():
-            register = self._compile(goal)
-            if register is None or store_all:
-                self._store(goal)
-            else:
-                self.tallied[name] = register
+        compiled = {name: self._compile(goal) for name, goal in goals.items()}
+        self.registers = {name: each for name, each in compiled.items() if each is not None}
 
     def support(self, name: str) -> Interval:
-        return self._supports[self.goals[name]]
+        return self._supports[self._goals[name]]
 
-    def evaluate(self, stored: Floats, first: int) -> dict[str, Floats]:
-        """The goals that the kernel does not tally, for the samples from `first` on."""
-        known: dict[Goal, Floats] = {}
+    def needs(self, names: list[str]) -> tuple[list[int], list[Whole]]:
+        """The registers and whole arrays from which `evaluate` gets these goals."""
+        seen: dict[Goal, int | None] = {}
+        pending = [self._goals[name] for name in names]
+        while pending:
+            if (goal := pending.pop()) not in seen:
+                seen[goal] = self._registers[goal]
+                pending += operands(goal) if seen[goal] is None else ()
+        registers = sorted({each for each in seen.values() if each is not None})
+        return registers, [goal for goal in seen if isinstance(goal, Whole)]
 
-        def values_of(goal: Goal, name: str) -> Floats:
-            if (register := self._registers[goal]) is not None:
-                return np.asarray(stored[self.stored.index(register)])
-            if goal not in known:
-                if isinstance(goal, Function):
-                    result = goal.function(*(values_of(a, name).copy() for a in goal.arguments))
-                else:
-                    assert isinstance(goal, Operation)
-                    operands = values_of(goal.left, name), values_of(goal.right, name)
-                    with np.errstate(all="ignore"):
-                        result = getattr(np, goal.name)(*operands)
-                values = _checks.floats(result, f"the result of goal {name!r}").copy()
-                _check(values, stored.shape[1], self._supports[goal], name, first)
-                known[goal] = values
-            return known[goal]
-
-        return {
-            name: values_of(goal, name)
-            for name, goal in self.goals.items()
-            if name not in self.tallied
+    def evaluate(
+        self,
+        names: list[str],
+        stored: Mapping[int, Floats],
+        arrays: Mapping[Goal, Floats],
+        first: int,
+        count: int,
+    ) -> dict[str, Floats]:
+        """The named goals, for `count` samples from `first` on."""
+        known = {
+            goal: stored[at]
+            for goal, at in self._registers.items()
+            if at is not None and at in stored
         }
+        found = {}
+        for name in names:
+
+            def check(goal: Goal, values: Floats, name: str = name) -> None:
+                _check(values, count, self._supports[goal], name, first)
+
+            found[name] = evaluate(self._goals[name], arrays.__getitem__, known, check)
+            check(self._goals[name], found[name])
+        return found
 
     def _compile(self, goal: Goal) -> int | None:
         """The goal's register, or None if it needs Python."""
         if goal in self._registers:
             return self._registers[goal]
-        register = None
+        sources = [self._compile(each) for each in operands(goal)]
+        register, support = None, _checks.EVERYWHERE
         if isinstance(goal, Constant):
             register, support = self._step("constant", value=goal.value), (goal.value, goal.value)
         elif isinstance(goal, Output):
-            register, support = self._step("input", goal.index), _checks.EVERYWHERE
+            register = self._step("endless" if goal.endless else "input", goal.index)
         elif isinstance(goal, Function):
-            for argument in goal.arguments:
-                self._store(argument)
             support = goal.support
         elif isinstance(goal, Operation):
-            left, right = self._compile(goal.left), self._compile(goal.right)
-            if left is None or right is None:
-                self._store(goal.left)
-                self._store(goal.right)
-            else:
-                register = self._step(goal.name, left, right)
+            if sources[0] is not None and sources[1] is not None:
+                register = self._step(goal.name, sources[0], sources[1])
             support = _range_of(goal, self._supports[goal.left], self._supports[goal.right])
-        else:
+        elif not isinstance(goal, Whole):
             plain = self._resolve(goal)
             register, support = self._compile(plain), self._supports[plain]
         self._registers[goal], self._supports[goal] = register, support
@@ -108,11 +102,6 @@ class Program:
     def _step(self, name: str, left: int = 0, right: int = 0, value: float = 0.0) -> int:
         self.steps.append((name, left, right, value))
         return len(self.steps) - 1
-
-    def _store(self, goal: Goal) -> None:
-        register = self._compile(goal)
-        if register is not None and register not in self.stored:
-            self.stored.append(register)
 
 
 def _range_of(goal: Operation, left: Interval, right: Interval) -> Interval:
@@ -143,6 +132,6 @@ def _check(values: Floats, count: int, support: Interval, name: str, first: int)
         remedy = (
             f"outside the declared support {support}; widen the support, or clip the function"
             if math.isfinite(value)
-            else "which is not finite; make the function handle every input"
+            else "which is not finite; make the goal handle every sample, or clip it"
         )
         raise SampleError(first + place, f"goal {name!r} gave {value!r}, {remedy}")

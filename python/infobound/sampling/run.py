@@ -32,6 +32,11 @@ class Run(Tabular, Mapping[str, Tally]):
     def count(self) -> int:
         return len(self._indices)
 
+    @property
+    def methods(self) -> tuple[str, str]:
+        """How the field was sampled, and how the flow was solved."""
+        return self._experiment.plan.sampler.method, self._experiment.plan.kernel.method
+
     def __getitem__(self, name: str) -> Tally:
         if name not in self._tallies:
             raise KeyError(f"the run has no goal {name!r}; it has {list(self._tallies)}")
@@ -58,7 +63,13 @@ class Run(Tabular, Mapping[str, Tally]):
         `bound` is `bound(run[name], ...)` for one budget, or a `probability` of that. The mean
         rests on the bound's `effective_sample_size`.
         """
-        if not isinstance(bound, Bound) or bound.count != self[name].count:
+        root = bound._source().root() if isinstance(bound, Bound) else None
+        spread = math.sqrt(self[name].variance)
+        if (
+            root is None
+            or root.count != self[name].count
+            or not math.isclose(root.nominal, self[name].mean, abs_tol=1e-9 * spread)
+        ):
             raise ValueError(f"worst_field needs a Bound made from run[{name!r}]")
         total, weighted = 0.0, np.zeros(self._experiment.flow.grid.cells)
         for values, fields in self._pairs(name, threads):

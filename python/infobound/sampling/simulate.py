@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .. import _checks, _streams
+from .. import _checks, _memory, _streams
+from ..fields.base import GaussianField
 from ..fields.block_means import BlockMeans
-from ..fields.field import Field
 from ..flow.darcy import Darcy
 from ..goals import Goal
 from .experiment import Experiment
@@ -15,7 +15,7 @@ from .run import Run
 
 def simulate(
     flow: Darcy,
-    field: Field,
+    field: GaussianField,
     goals: Mapping[str, Goal],
     n: int,
     seed: int | None = None,
@@ -24,6 +24,7 @@ def simulate(
     doubted: BlockMeans | None = None,
     inner: int | None = None,
     threads: int | None = None,
+    memory: float | None = None,
     progress: bool | None = None,
 ) -> Run:
     """Samples the field, solves the flow and tallies each goal, in constant memory.
@@ -39,6 +40,8 @@ def simulate(
         doubted: for a hybrid bound, the block means whose law is doubted. Each sample is then the
             mean of `inner` solves (16 by default) that share their block means.
         threads: by default, OMP_NUM_THREADS or else all the available CPUs.
+        memory: a limit in bytes. It selects leaner methods and fewer threads, and so can change the
+            samples; a job that cannot fit raises MemoryError with the figure.
         progress: whether to show a bar; by default, only for a long run that someone is watching.
 
     >>> import infobound as ib
@@ -54,5 +57,7 @@ def simulate(
         raise TypeError("inner= is for a hybrid bound, so it needs doubted=")
     inner = _checks.whole((16 if doubted else 1) if inner is None else inner, "inner", 1, 2**20)
     _checks.whole((first + n) * inner, "the number of solves", most=2**63)
-    experiment = Experiment(flow, field, goals, _streams.seed_or_fresh(seed), doubted, inner)
+    experiment = Experiment(
+        flow, field, goals, _streams.seed_or_fresh(seed), doubted, inner, _memory.limit(memory)
+    )
     return Run(experiment, range(first, first + n), experiment.tally(first, n, threads, progress))

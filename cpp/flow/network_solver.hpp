@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include "flow/readout.hpp"
+#include "sparse/multifrontal.hpp"
+#include "sparse/multigrid.hpp"
+
+namespace infobound {
+
+// Solves a network and reads it out, for T of Real or double.
+class NetworkSolver {
+ public:
+  // Uses multigrid if `typical` inputs are given, and otherwise the direct solver. Unless
+  // `all_heads` is asked for, that lets a few linear probes ride along, and stores no factor.
+  NetworkSolver(Readout readout, bool all_heads, std::span<const double> typical,
+                int most_iterations);
+
+  const Readout& readout() const { return readout_; }
+  Index head_count() const { return readout_.cases * network_.nodes; }
+  Index workspace() const;
+
+  // Returns the most iterations that a case took. A lane that fails is NaN.
+  template <class T>
+  int solve(const T* inputs, T* heads, T* outputs, T* work) const;
+
+ private:
+  // A weight in a probe's column: `factor` times an edge's conductance, or times one.
+  struct Term {
+    Id edge;
+    double factor;
+  };
+
+  void plan_direct();
+  Index corner_size() const;
+
+  Readout readout_;
+  const Network& network_;
+  bool riding_ = false;
+  // Weights are the edges' conductances, then each case's loads, and then these terms.
+  std::vector<Term> terms_;
+  Index weight_count_;
+  std::vector<Ids> loaded_;  // by case, the free nodes whose load can be other than zero
+  Ids probed_;               // the places in `heads` of the free nodes that probes read
+  std::optional<Multifrontal> direct_;
+  std::optional<Multigrid> multigrid_;
+};
+
+}  // namespace infobound

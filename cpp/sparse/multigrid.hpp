@@ -1,0 +1,71 @@
+#pragma once
+
+#include "sparse/coarsening.hpp"
+
+namespace infobound {
+
+// Conjugate gradients, preconditioned by classical algebraic multigrid, for T of Real or double.
+//
+// The matrix is a network: links between unknowns, and links from an unknown to the ground. The
+// coarse nodes are chosen once, from typical weights. Interpolation and the coarse matrices are
+// then computed from each sample's own weights.
+class Multigrid {
+ public:
+  // `grounds` use only `first` and `weight`.
+  Multigrid(Index nodes, std::span<const Link> links, std::span<const Link> grounds,
+            const double* typical, int most_iterations);
+
+  // The levels, the ground, and scratch: two vectors, and marks that fill two of doubles.
+  Index workspace() const { return values_size_ + 5 * nodes() + 2; }
+
+  // Computes every level's matrix, and leaves them in `work` for `solve`.
+  template <class T>
+  void prepare(const T* weights, T* work) const;
+  // Each lane stops changing as it converges, and is NaN if it does not. Returns the iterations.
+  template <class T>
+  int solve(const T* load, T* solution, T* work) const;
+
+ private:
+  // A symmetric matrix as its diagonal, less links. Sweeps read only the links to earlier nodes.
+  struct Level {
+    Lists<Id> earlier;
+    Lists<Neighbour> neighbours;
+    Coarsening next;
+    Lists<Neighbour> served;  // by each coarse node, with the slots of their shares
+    Index at = 0;             // of its Values
+
+    Index size() const { return earlier.size(); }
+    Index value_count() const {
+      return length(earlier.items) + length(next.sources.items) + 5 * size();
+    }
+  };
+  template <class T>
+  struct Values {
+    T *diagonal, *reciprocal, *load, *solution, *spare, *links, *shares;
+    Values(const Level& level, T* next) {
+      for (T** vector : {&diagonal, &reciprocal, &load, &solution, &spare})
+        *vector = take(next, level.size());
+      links = take(next, length(level.earlier.items));
+      shares = next;
+    }
+  };
+
+  Index nodes() const { return levels_[0].size(); }
+  template <class T>
+  void assemble(const T* weights, Values<T> finest) const;
+  template <class T>
+  static void interpolate(const Level& level, Values<T> values, Id* marks);
+  template <class T, class Put>
+  static void galerkin(const Level& level, Values<T> values, T* sums, Id* marks, const Put& put);
+  template <class T>
+  void cycle(Index depth, T* work) const;
+  template <class T>
+  T multiply(Values<T> finest, const T* ground, const T* vector, T* product) const;
+
+  std::vector<Level> levels_;
+  Buffer<Link> links_, grounds_;  // in links_, `first` is the later node and `second` the slot
+  Index values_size_ = 0;
+  int most_iterations_;
+};
+
+}  // namespace infobound

@@ -1,0 +1,60 @@
+"""One interface to SciPy's frozen distributions and to its newer random variables."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ._checks import Floats, Interval
+
+
+def is_distribution(value: Any) -> bool:
+    return hasattr(value, "cdf") and callable(getattr(value, "support", None))
+
+
+class Frozen:
+    def __init__(self, law: Any) -> None:
+        if getattr(law, "numargs", 0):
+            raise TypeError("freeze the distribution with its parameters first, as in gamma(2.0)")
+        self.law, self._classic = law, hasattr(law, "ppf")
+        median = self.from_end(-1, np.array(0.5))
+        if median.ndim:
+            raise ValueError("this distribution has array parameters; give one law at a time")
+        if math.isnan(median):
+            raise ValueError("this distribution's parameters are not valid; check them")
+        low, high = law.support()
+        self.median = float(median)
+        self.support: Interval = float(low), float(high)
+        self.discrete = hasattr(law, "pmf") and (self._classic or law.pmf(self.median) > 0)
+
+    def from_end(self, sign: int, tails: Floats) -> Floats:
+        """The values with these probabilities beyond them."""
+        names = ("ppf", "isf") if self._classic else ("icdf", "iccdf")
+        return self._call(names[sign > 0], tails)
+
+    def beyond(self, sign: int, x: Floats) -> Floats:
+        """P(F > x) for sign +1, and P(F <= x) for sign -1."""
+        return self._call(("cdf", "sf" if self._classic else "ccdf")[sign > 0], x)
+
+    def log_density(self, x: Floats) -> Floats:
+        values = self._call("logpmf" if self.discrete else "logpdf", x)
+        return np.where(np.isfinite(values), values, -np.inf)
+
+    def from_normals(self, normals: Floats) -> Floats:
+        """Draws, given standard normal ones."""
+        from scipy.special import ndtr
+
+        values, tails, high = np.empty_like(normals), ndtr(-np.abs(normals)), normals > 0
+        values[high], values[~high] = self.from_end(1, tails[high]), self.from_end(-1, tails[~high])
+        return values
+
+    def _call(self, name: str, x: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            try:
+                return np.asarray(getattr(self.law, name)(x), dtype=np.float64)
+            except ArithmeticError as error:
+                raise ValueError(
+                    f"SciPy cannot evaluate this distribution's {name}; use samples of it instead"
+                ) from error

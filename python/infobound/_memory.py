@@ -1,0 +1,41 @@
+"""Limits on memory, checked before it is allocated."""
+
+from __future__ import annotations
+
+import math
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from . import _checks
+
+# Without memory=, a plan prefers methods that need no more than this on one thread. It is a
+# constant, so that the plan, and so each sample, is the same on every machine.
+PREFERRED = 8e9
+# Plans count eight lanes whatever the instruction set, for the same reason.
+PACK_BYTES = 64
+
+
+def limit(memory: float | None) -> float:
+    return math.inf if memory is None else _checks.positive(memory, "memory (in bytes)")
+
+
+def available(stated: float) -> float:
+    """The least of the stated limit, the machine's memory and its container's."""
+    limits = [stated]
+    with suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    with suppress(ValueError, OSError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits)
+
+
+def require(needed: float, stated: float, job: str) -> None:
+    if needed > (most := available(stated)):
+        source, remedy = (
+            ("memory=", "raise it") if most == stated else ("this machine", "find a larger one")
+        )
+        raise MemoryError(
+            f"{job} needs about {needed / 1e9:.3g} GB, but {source} allows {most / 1e9:.3g} GB; "
+            f"{remedy}, or use fewer cells"
+        )

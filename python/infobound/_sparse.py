@@ -1,0 +1,38 @@
+"""Sparse matrices, as the core takes them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._checks import Floats, Indices
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+def matrix(pieces: Sequence[tuple[Any, Any, Any]], shape: tuple[int, int]) -> csr_array:
+    """The sum of pieces, each (rows, columns, values), which broadcast together."""
+    from scipy.sparse import csr_array
+
+    spread = [np.broadcast_arrays(*piece) for piece in [*pieces, (0, 0, np.empty(0))]]
+    rows, columns, values = (np.concatenate(each) for each in zip(*spread, strict=True))
+    result = csr_array((values, (rows, columns)), shape=shape)
+    result.eliminate_zeros()
+    return result
+
+
+def parts(rows: csr_array) -> tuple[Indices, Indices, Floats]:
+    return rows.indptr, rows.indices, rows.data
+
+
+def row(columns: ArrayLike = (), values: ArrayLike = ()) -> tuple[Indices, Indices, Floats]:
+    places = np.asarray(columns, dtype=np.int32)
+    return (
+        np.array([0, len(places)]),
+        places,
+        np.broadcast_to(np.asarray(values, dtype=float), places.shape),
+    )

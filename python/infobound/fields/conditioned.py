@@ -1,0 +1,169 @@
+"""Fields given measurements."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _checks, _core, _memory
+from .._checks import Floats, Indices
+from . import methods
+from .base import GaussianField, identity_of
+from .embedding import TOLERANCE
+from .matrix import CovarianceMatrix, Where, as_points, check_dense, points_of, shape_of
+from .sampler import FieldSampler
+
+if TYPE_CHECKING:
+    from .field import Field
+
+# Kriging works on this many covariances at a time.
+_PIECE = 2**21
+
+
+class ConditionedField(GaussianField):
+    """A field given measurements. Make one with `Field.condition`.
+
+    `mean_at` and `variance_at` give the simple kriging mean and variance.
+    """
+
+    def __init__(
+        self,
+        prior: Field,
+        points: ArrayLike,
+        values: ArrayLike,
+        error: ArrayLike,
+        nugget_is_error: bool,
+    ) -> None:
+        self.prior, self.nugget_is_error = prior, bool(nugget_is_error)
+        self.points = _checks.frozen(as_points(points).copy())
+        self.values, self.error = (
+            _checks.frozen(_checks.finite(each, name).copy())
+            for each, name in ((values, "values"), (error, "error"))
+        )
+        count = len(self.points)
+        if self.values.shape != (count,) or self.error.shape not in ((), (count,)):
+            raise ValueError(
+                f"there are {count} points, but values has shape {self.values.shape} and error has "
+                f"{self.error.shape}; give one value for each point"
+            )
+        _checks.non_negative(self.error.min(), "the error variance")
+        self.nugget = 0.0 if nugget_is_error else prior.nugget
+        self._noise = np.broadcast_to(self.error + (prior.nugget - self.nugget), count)
+        self._between = CovarianceMatrix(prior.covariance, self.points).dense(
+            self.nugget
+        ) + np.diag(self._noise)
+        self._residual = self.values - prior.mean_at(self.points)
+        self._least_pivot = methods.JOINT_TOLERANCE * prior.covariance.variance
+
+        # Measurements that the others decide get no weight, so they must agree with those.
+        self._weights = _core.whiten(self._between, self._residual[:, None], self._least_pivot)[1][
+            0
+        ]
+        misfit = np.abs(_core.product(self._between, self._weights[None])[:, 0] - self._residual)
+        if misfit.max() > 1e-4 * prior.covariance.variance**0.5:
+            worst = int(np.argmax(misfit))
+            raise ValueError(
+                f"measurement {worst}, at {tuple(self.points[worst].tolist())}, conflicts with "
+                "others at or near the same point, which a field "
+                "with no nugget cannot honour; give a nugget or error=, or average them"
+            )
+
+    def __repr__(self) -> str:
+        return f"<{self.prior!r} given {len(self.points)} measurements>"
+
+    def sampler(
+        self, where: Where, method: str | None = None, *, memory: float | None = None
+    ) -> FieldSampler:
+        cells, limit = self._points_of(where), _memory.limit(memory)
+        entries = _checks.whole(
+            len(cells) * len(self.points),
+            "cells times measurements",
+            most=methods.MOST_FACTOR_ENTRIES,
+        )
+        _memory.require(40 * entries, limit, "conditioning this field")
+        found = methods.cheapest(
+            self.prior.covariance, self.nugget, where, method, limit, self.points
+        )
+        assert found.observation is not None
+        kept, observe, remainder = found.observation
+        unexplained = remainder + np.diag(self._noise)
+        spread = _core.whiten(
+            unexplained,
+            np.empty((len(unexplained), 0)),
+            max(100 * TOLERANCE * self._between.max(), 0),
+        )[0]
+        kernel = _core.kriged_sampler(
+            found.kernel, kept.tolist(), observe, spread, self.gain(cells), False
+        )
+        return FieldSampler(kernel, found.method, self.mean_at(where), found.bytes + 16 * entries)
+
+    def mean_at(self, where: Where) -> Floats:
+        shifts = [
+            np.einsum("i,ij->j", self._weights, self.with_cells(piece))
+            for piece in self._pieces(where)
+        ]
+        return np.asarray(
+            self.prior.mean_at(where) + np.concatenate(shifts).reshape(shape_of(where))
+        )
+
+    def variance_at(self, where: Where) -> Floats:
+        explained = [
+            np.einsum("ij,ji->i", self.gain(piece), self.with_cells(piece))
+            for piece in self._pieces(where)
+        ]
+        sill = self.prior.covariance.variance + self.nugget
+        return np.asarray(np.maximum(sill - np.concatenate(explained), 0)).reshape(shape_of(where))
+
+    def covariance_matrix(self, where: Where) -> Floats:
+        cells = self._points_of(where)
+        check_dense(len(cells))
+        matrix = CovarianceMatrix(self.prior.covariance, where).dense(self.nugget)
+        gain, with_cells = self.gain(cells), self.with_cells(cells)
+        for top in range(0, len(cells), 1024):
+            matrix[top : top + 1024] -= gain[top : top + 1024] @ with_cells
+        return matrix
+
+    def measured_exactly(self, where: Where) -> Indices:
+        """The cells or points that coincide with a measurement that has no error."""
+        from scipy.spatial import KDTree
+
+        cells, exact = self._points_of(where), self.points[self._noise == 0]
+        rounding = 1e-14 * np.abs(cells).max()
+        return np.flatnonzero(KDTree(exact).query(cells)[0] <= rounding)
+
+    def with_cells(self, cells: Floats) -> Floats:
+        """The prior covariance of each measurement (rows) with each of these points."""
+        return self.prior.covariance.at_lags(
+            [a[:, None] - b for a, b in zip(self.points.T, cells.T, strict=True)]
+        )
+
+    def gain(self, cells: Floats) -> Floats:
+        """The kriging weights of each measurement (columns) at each of these points."""
+        return _core.whiten(self._between, self.with_cells(cells), self._least_pivot)[1]
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return self.prior.parameters
+
+    def with_parameters(self, changes: Mapping[str, float]) -> ConditionedField:
+        prior = self.prior.with_parameters(changes)
+        return ConditionedField(prior, self.points, self.values, self.error, self.nugget_is_error)
+
+    def _identity(self) -> tuple[Any, ...]:
+        return self.prior, self.nugget, *map(identity_of, (self.points, self.values, self.error))
+
+    def _points_of(self, where: Where) -> Floats:
+        cells = points_of(where)
+        if cells.shape[1] != self.points.shape[1]:
+            raise ValueError(
+                f"the measurements have {self.points.shape[1]} coordinate(s), but this space has "
+                f"{cells.shape[1]}"
+            )
+        return cells
+
+    def _pieces(self, where: Where) -> list[Floats]:
+        cells = self._points_of(where)
+        return np.array_split(cells, min(1 + len(cells) * len(self.points) // _PIECE, len(cells)))

@@ -1,0 +1,127 @@
+"""Periodic grids on which a stationary covariance is diagonal in Fourier space."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._checks import Floats
+from ..grid import Grid
+from .covariance import Covariance, CutOff
+
+# Each entry of a sampled covariance is within about this share of the variance.
+TOLERANCE = 1e-13
+MOST_EMBEDDED = 2**27
+NORMAL_COST = 14.0
+
+_CUT_OFF_FACTORS = (1.1, 1.5, 2.0, 3.0, 4.0)
+
+
+class Embedding(NamedTuple):
+    """The periodic grid starts at the real one's first cell, and has `padded` cells."""
+
+    covariance: Covariance
+    grid: Grid
+    padded: tuple[int, ...]
+    cut: CutOff | None
+
+    @property
+    def cost(self) -> float:
+        """Rough cycles for one pack of samples."""
+        halved = (*self.padded[:-1], self.padded[-1] // 2)
+        return math.prod(self.padded) * (NORMAL_COST + 2 + sum(map(_core.fft_cost, halved)) / 2)
+
+    def row(self, offset: Floats | None = None) -> Floats:
+        """The periodic covariance between every cell and a point at `offset` from the first."""
+        starts = np.zeros(self.grid.dimension) if offset is None else offset
+        images = []
+        for n, step, start in zip(self.padded, self.grid.spacing, starts, strict=True):
+            ahead = (np.arange(n) - start / step) % n
+            nearest = np.where(2 * ahead < n, ahead, ahead - n)
+            images.append(
+                [step * nearest] if self.cut is None else [step * ahead, step * (ahead - n)]
+            )
+        function, total = (
+            (self.covariance.at_lags, 0.0)
+            if self.cut is None
+            else (self.cut.compact, self.cut.constant)
+        )
+        rows = (
+            function(np.meshgrid(*axes, indexing="ij", sparse=True))
+            for axes in itertools.product(*images)
+        )
+        return np.asarray(sum(rows, total))
+
+    def spectrum(self, nugget: float) -> Floats | None:
+        """The eigenvalues for the last axis's first half, unless some are truly negative."""
+        spectrum = np.fft.rfftn(self.row()).real + nugget
+        # Raising negative eigenvalues to zero moves no entry by more than their mean.
+        if -np.minimum(spectrum, 0).mean() > TOLERANCE * self.covariance.variance:
+            return None
+        return np.maximum(spectrum, 0)
+
+
+def whole_spectrum(half: Floats) -> Floats:
+    """Adds the negative frequencies of the last axis."""
+    mirror = np.ix_(
+        *(-np.arange(n) % n for n in half.shape[:-1]), np.arange(half.shape[-1] - 2, 0, -1)
+    )
+    return np.concatenate([half, half[mirror]], axis=-1)
+
+
+def embeddings(
+    covariance: Covariance, grid: Grid, points: Floats | None = None
+) -> Iterator[Embedding]:
+    """Candidates that keep every covariance between the grid's cells and any `points`.
+
+    The plain ones grow until nothing wraps around. The cut-off ones are far smaller than that for
+    a long correlation length, but suit only rough fields.
+    """
+    spacing = np.array(grid.spacing)
+    spans = np.subtract(grid.shape, 1.0)
+    if points is not None:
+        places = (points - grid.origin) / spacing - 0.5
+        spans = np.maximum(spans, places.max(axis=0)) - np.minimum(0, places.min(axis=0))
+    reaches = np.ceil(
+        np.minimum(covariance.reach(grid.dimension, TOLERANCE / 10) / spacing, MOST_EMBEDDED)
+    )
+    # Half a period is one lag in both directions, which only a mirrored covariance can share.
+    least = spans + np.minimum(spans + (not covariance.mirrored) * (spans > 0), reaches)
+    enough = np.where(spans > 0, np.maximum(least, 2 * reaches), 0)
+
+    # The period grows first along the axes where it is shortest beside the reach.
+    share = float(np.min(least / reaches, where=least > 0, initial=2.0))
+    while padded := _padded(np.clip(share * reaches, least, enough)):
+        yield Embedding(covariance, grid, padded, None)
+        if share >= 2:
+            break
+        share *= 1.3
+    for factor in _CUT_OFF_FACTORS if spans.min() > 0 and np.any(reaches > spans) else ():
+        cut = covariance.cut_off(spans * spacing, factor, TOLERANCE / 10)
+        if padded := _padded(spans + cut.reach / spacing):
+            yield Embedding(covariance, grid, padded, cut)
+
+
+def _padded(wanted: Floats) -> tuple[int, ...] | None:
+    if np.prod(np.maximum(wanted, 1)) > MOST_EMBEDDED:
+        return None
+    *leading, last = (max(math.ceil(each), 1) for each in wanted)
+    return *map(_fast_extent, leading), 2 * _fast_extent((last + 1) // 2)
+
+
+@lru_cache(maxsize=256)
+def _fast_extent(least: int) -> int:
+    """The extent, no less than `least`, on which drawing and transforming costs least."""
+    extents = [1]
+    for prime in (2, 3, 5, 7, 11):
+        extents = [
+            e * prime**k for e in extents for k in range(1 + int(math.log(2 * least / e, prime)))
+        ]
+    nearby = sorted(e for e in extents if e >= least)[:12]
+    return min(nearby, key=lambda e: e * (NORMAL_COST + 2 + _core.fft_cost(e) / 2))

@@ -1,0 +1,108 @@
+"""The choice of solver, and the memory that each needs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core, _memory
+from .._checks import Floats
+from ..grid import Grid
+from .problem import Problem
+
+# Cycles for each unknown at which multigrid overtakes the direct solver.
+_MULTIGRID_COST = 4500
+
+
+class Choice(NamedTuple):
+    """`lean` solves lanes one after another. Bytes are shared, or needed by each thread."""
+
+    method: str
+    solver: _core.NetworkSolver
+    lean: bool
+    shared_bytes: float
+    thread_bytes: float
+
+
+class Size:
+    """A problem's rough dimensions, known before anything is built."""
+
+    def __init__(self, problem: Problem) -> None:
+        grid, self.dimension = problem.grid, problem.grid.dimension
+        if isinstance(grid, Grid):
+            counts = sorted(n // problem.coarsen + 1 for n in grid.shape)
+            self.nodes, self.elements = (
+                math.prod(counts),
+                grid.cells // problem.coarsen**self.dimension,
+            )
+            self.section, self.width = self.nodes / counts[-1], [1, *counts][-2]
+            entries = self.elements * self.dimension * 2 ** (self.dimension - 1)
+            self.assembly_bytes = 36 * entries + 150 * self.nodes + 8 * grid.cells
+        else:
+            self.nodes, self.elements = len(grid.points), grid.cells
+            self.width = round(self.nodes ** (1 / self.dimension))
+            self.section = self.nodes / self.width
+            self.assembly_bytes = (400 if self.dimension == 2 else 900) * self.elements
+
+    def setup_bytes(self, method: str) -> float:
+        per_node = {"direct": (250, 400, 900), "multigrid": (250, 450, 750)}[method][
+            self.dimension - 1
+        ]
+        return float(self.assembly_bytes + per_node * self.nodes)
+
+    def methods(self, chosen: str | None) -> list[str]:
+        """The fastest first. A direct solver is not offered where it is far the slower."""
+        if chosen:
+            return [chosen]
+        direct_cost = 3 * self.section**2 / self.width
+        return ["direct", "multigrid"] if direct_cost < _MULTIGRID_COST else ["multigrid"]
+
+
+def choose(
+    problem: Problem,
+    readout: _core.Readout,
+    typical: Callable[[], Floats],
+    *,
+    all_heads: bool,
+    single: bool,
+    memory: float,
+    other_bytes: float = 0.0,
+) -> Choice:
+    """The fastest way that fits in `memory`, beside `other_bytes`, on one thread."""
+    size = Size(problem)
+    methods = size.methods(problem.solver)
+    _memory.require(
+        other_bytes + min(map(size.setup_bytes, methods)), memory, "setting up this problem"
+    )
+
+    @cache
+    def solver(method: str) -> _core.NetworkSolver:
+        inputs = typical() if method == "multigrid" else np.empty(0)
+        return _core.NetworkSolver(readout, all_heads, inputs, problem.max_iterations)
+
+    def choices() -> Iterator[Choice]:
+        outputs = size.elements + 2 * size.nodes
+        for lean in (True,) if single else (False, True):
+            for method in methods:
+                if other_bytes + size.setup_bytes(method) <= memory:
+                    work = (solver(method).workspace + outputs) * (
+                        8 if lean else _memory.PACK_BYTES
+                    )
+                    packed = outputs * _memory.PACK_BYTES * (lean and not single)
+                    yield Choice(
+                        method, solver(method), lean, size.setup_bytes(method), work + packed
+                    )
+
+    def total(choice: Choice) -> float:
+        return other_bytes + choice.shared_bytes + choice.thread_bytes
+
+    wanted = _memory.PREFERRED if memory == math.inf else memory
+    best = next((each for each in choices() if total(each) <= wanted), None) or min(
+        choices(), key=total
+    )
+    _memory.require(total(best), memory, "solving this problem")
+    return best

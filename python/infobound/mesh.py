@@ -1,0 +1,186 @@
+"""Meshes of triangles or tetrahedra."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _checks
+from ._checks import Floats, Indices
+from .grid import Grid
+
+Boundary: TypeAlias = ArrayLike | Callable[[Floats], ArrayLike]
+
+_SHAPES = {"line": 1, "triangle": 2, "tetra": 3}
+
+
+class Mesh:
+    """Triangles in two dimensions, or tetrahedra in three. Each is one cell of a field.
+
+    Args:
+        points: the nodes, of shape (nodes, dimension).
+        elements: each cell's nodes, counted from 0, of shape (cells, dimension + 1).
+        boundaries: by name, either facets as rows of nodes, or a function that is given the centres
+            of the outer facets, of shape (facets, dimension), and says which belong.
+
+    >>> corners = [[0, 0], [1, 0], [1, 1], [0, 1]]
+    >>> Mesh(corners, [[0, 1, 2], [0, 2, 3]], {"west": lambda x: x[:, 0] == 0})
+    <Mesh: 2 triangles on 4 nodes; boundaries 'west'>
+    """
+
+    def __init__(
+        self,
+        points: ArrayLike,
+        elements: ArrayLike,
+        boundaries: Mapping[str, Boundary] | None = None,
+    ) -> None:
+        self.points = _checks.frozen(_checks.finite(points, "the mesh's points").copy())
+        if self.points.ndim != 2 or self.points.shape[1] not in (2, 3):
+            raise ValueError(f"a mesh's points need 2 or 3 columns, not shape {self.points.shape}")
+        self.elements = self._node_rows(elements, self.dimension + 1, "the mesh's elements")
+        sides = self.points[self.elements[:, 1:]] - self.points[self.elements[:, :1]]
+        signed = np.linalg.det(sides)
+        flat = np.abs(signed) <= 1e-12 * np.linalg.norm(sides, axis=2).prod(axis=1)
+        if flat.any():
+            first = int(np.argmax(flat))
+            raise ValueError(
+                f"element {first}, on nodes {self.elements[first].tolist()}, is degenerate: it has "
+                f"no {'area' if self.dimension == 2 else 'volume'} ({flat.sum()} in all); remesh "
+                "there"
+            )
+        self.volumes = _checks.frozen(np.abs(signed) / math.factorial(self.dimension))
+        self.boundaries = {
+            name: self._boundary(name, each) for name, each in (boundaries or {}).items()
+        }
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Mesh:
+        """Reads any format that meshio does. Named groups of facets become boundaries."""
+        try:
+            import meshio
+        except ImportError:
+            raise ImportError(
+                "reading a mesh needs meshio; install it with: pip install meshio"
+            ) from None
+        if not os.path.isfile(path):
+            raise FileNotFoundError(f"there is no mesh file {os.fspath(path)!r}")
+        try:
+            # Left to itself, meshio would first try a .msh file as ANSYS, and print the failure.
+            found = (meshio.gmsh if os.fspath(path).lower().endswith(".msh") else meshio).read(path)
+        except (Exception, SystemExit) as error:
+            raise ValueError(
+                f"cannot read {os.fspath(path)!r} as a mesh ({error!r}); export it again, as a "
+                "Gmsh .msh file"
+            ) from None
+
+        kinds = {block.type for block in found.cells} - {"vertex"}
+        dimension = max((_SHAPES.get(kind, 0) for kind in kinds), default=0)
+        if kinds - _SHAPES.keys() or dimension < 2:
+            raise ValueError(
+                f"the mesh has cells of type {sorted(kinds)}; only linear triangles and tetrahedra "
+                "are supported"
+            )
+        if dimension == 2 and np.ptp(found.points[:, 2:], axis=0).any():
+            raise ValueError("the mesh's triangles do not lie in a plane of constant z; flatten it")
+
+        groups = {name: rows for name, rows in found.cell_sets.items() if ":" not in name}
+        if not groups and (tags := found.cell_data.get("gmsh:physical")):
+            numbers = {int(tag) for each in tags for tag in np.unique(each)} - {0}
+            names = {
+                int(tag): name
+                for name, (tag, level) in found.field_data.items()
+                if level == dimension - 1
+            }
+            groups = {
+                names.get(tag, str(tag)): [each == tag for each in tags] for tag in sorted(numbers)
+            }
+        boundaries: dict[str, Boundary] = {}
+        for name, chosen in groups.items():
+            pairs = zip(found.cells, chosen, strict=True)
+            facets = [
+                b.data[rows]
+                for b, rows in pairs
+                if rows is not None and _SHAPES.get(b.type) == dimension - 1
+            ]
+            if sum(map(len, facets)):
+                boundaries[name] = np.concatenate(facets)
+        elements = np.concatenate([b.data for b in found.cells if _SHAPES.get(b.type) == dimension])
+        # Gmsh 2 repeats an element for each physical group that holds it.
+        kept = np.sort(np.unique(np.sort(elements), axis=0, return_index=True)[1])
+        return cls(found.points[:, :dimension], elements[kept], boundaries)
+
+    @property
+    def dimension(self) -> int:
+        return int(self.points.shape[1])
+
+    @property
+    def cells(self) -> int:
+        return len(self.elements)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.cells,)
+
+    @property
+    def faces(self) -> tuple[str, ...]:
+        return tuple(self.boundaries)
+
+    @cached_property
+    def centres(self) -> Floats:
+        return _checks.frozen(self.points[self.elements].mean(axis=1))
+
+    @cached_property
+    def outer_facets(self) -> Indices:
+        facets, counts = np.unique(facets_of(self.elements), axis=0, return_counts=True)
+        return np.asarray(facets[counts == 1])
+
+    def __repr__(self) -> str:
+        kind = "triangles" if self.dimension == 2 else "tetrahedra"
+        names = ", ".join(map(repr, self.faces)) or "none"
+        return f"<Mesh: {self.cells:,} {kind} on {len(self.points):,} nodes; boundaries {names}>"
+
+    def _boundary(self, name: str, given: Boundary) -> Indices:
+        if callable(given):
+            chosen = np.asarray(given(self.points[self.outer_facets].mean(axis=1)), dtype=bool)
+            if chosen.shape != self.outer_facets.shape[:1] or not chosen.any():
+                raise ValueError(
+                    f"the function for boundary {name!r} must return true or false for each facet, "
+                    "and true for some; compare coordinates with np.isclose"
+                )
+            given = self.outer_facets[chosen]
+        return np.unique(
+            np.sort(self._node_rows(given, self.dimension, f"boundary {name!r}")), axis=0
+        )
+
+    def _node_rows(self, given: ArrayLike, width: int, name: str) -> Indices:
+        rows = np.array(given)
+        if rows.dtype.kind not in "iu" or rows.ndim != 2 or rows.shape[1] != width or not len(rows):
+            raise ValueError(
+                f"{name} must be rows of {width} whole numbers, not shape {rows.shape}"
+            )
+        if rows.min() < 0 or rows.max() >= len(self.points):
+            raise ValueError(
+                f"{name} must use nodes 0 to {len(self.points) - 1}, not {rows.min()} to "
+                f"{rows.max()}"
+            )
+        rows = rows.astype(np.int32)
+        rows.flags.writeable = False
+        return rows
+
+
+Space: TypeAlias = Grid | Mesh
+
+
+def facets_of(elements: Indices) -> Indices:
+    """Every facet of every element, with its nodes in rising order."""
+    width = elements.shape[1] - 1
+    return np.sort(elements)[:, list(itertools.combinations(range(width + 1), width))].reshape(
+        -1, width
+    )
