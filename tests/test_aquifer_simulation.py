@@ -173,13 +173,13 @@ def test_water_that_goes_elsewhere_has_an_infinite_travel_time():
     assert failure.value.index == np.argmin(run.samples("arrives"))
 
 
-@pytest.mark.parametrize("shape", [(24, 24), (8, 8, 8)])
-def test_every_particle_gets_through_a_very_rough_field(shape):
-    flow, field = (
-        ib.Darcy(ib.Grid(shape), head=THROUGH),
-        ib.Field(ib.Exponential(4.0, 1.0), nugget=4.0),
-    )
-    time = ib.TravelTime((0.0, 4.0, 3.3)[: len(shape)], "xmax", 0.3)
+@pytest.mark.parametrize(
+    "space",
+    [ib.Grid((24, 24), (1, 1)), SPACES["block"], box_mesh(2, 24, 0.35)[1], box_mesh(3, 6)[1]],
+)
+def test_every_particle_gets_through_a_very_rough_field(space):
+    flow, field = ib.Darcy(space, head=THROUGH), ib.Field(ib.Exponential(4.0, 0.05), nugget=4.0)
+    time = ib.TravelTime((0.0, 0.5, 0.33)[: space.dimension], "xmax", 0.3)
     assert ib.simulate(flow, field, {"time": time}, 1000, seed=7).samples("time").min() > 0
 
 

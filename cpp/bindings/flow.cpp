@@ -30,7 +30,7 @@ void bind_network(py::module_& module) {
 
   py::class_<Tracker, std::shared_ptr<Tracker>>(module, "Tracker")
       .def(py::init([](const Array& points, const IdArray& corners, const IdArray& elements,
-                       const Array& porosity, const Array& vertical, const Flags& open) {
+                       const Array& porosity, const Array& vertical, const Flags& exits) {
         check(points.ndim() == 2, "points need two axes");
         auto tracker = std::make_shared<Tracker>(Tracker{int(points.shape(1)),
                                                          buffer_of(points),
@@ -38,7 +38,7 @@ void bind_network(py::module_& module) {
                                                          buffer_of(elements),
                                                          buffer_of(porosity),
                                                          buffer_of(vertical),
-                                                         buffer_of(open),
+                                                         buffer_of(exits),
                                                          {}});
         tracker->finish(points.shape(0), porosity.size());
         return tracker;

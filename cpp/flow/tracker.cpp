@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <limits>
+#include <set>
 
 #include "lanes/eigen.hpp"
 
@@ -27,7 +28,7 @@ void Tracker::finish(Index nodes, Index element_count) {
     return std::ranges::all_of(ids, [&](Id id) { return 0 <= id && id < size; });
   };
   check(1 <= dimension && dimension <= 3 && length(points) == nodes * dimension &&
-            length(open) == nodes && length(corners) == length(elements) * (dimension + 1) &&
+            length(exits) == nodes && length(corners) == length(elements) * (dimension + 1) &&
             length(porosity) == element_count && length(vertical) == element_count &&
             below(corners, nodes) && below(elements, element_count),
         "the tracker's parts do not fit together");
@@ -87,22 +88,46 @@ void Tracker::consider(Id simplex, const Place& place, Strided heads, Strided co
   }
 }
 
+// Obtuse elements can leave a false pit in the heads. Filling it finds where it spills over, and
+// the particle goes there in no time, which errs early. A level stretch is stagnant, and gives -1.
+Id Tracker::way_out(Id pit, Strided heads) const {
+  std::set<std::pair<double, Id>> shore{{heads[pit], pit}};
+  std::set<Id> seen{pit};
+  while (!shore.empty() && seen.size() < 4096) {
+    const auto [level, node] = shore.extract(shore.begin()).value();
+    if (level < heads[pit]) return node;
+    if (node != pit && level == heads[pit]) break;
+    for (Id simplex : around[node])
+      for (int k = 0; k <= dimension; ++k)
+        if (const Id next = corners[Index{simplex} * (dimension + 1) + k]; seen.insert(next).second)
+          shore.emplace(heads[next], next);
+  }
+  return -1;
+}
+
 double Tracker::time(Place place, const Buffer<char>& target, Strided heads,
                      Strided conductivity) const {
   double elapsed = 0;
   for (Index step = 0; step < 1000 + 20 * length(elements); ++step) {
-    const auto within = [&](const Buffer<char>& marked) {
-      return std::all_of(place.nodes.begin(), place.nodes.begin() + place.count,
-                         [&](Id node) { return marked[node]; });
+    const auto everywhere = [&](const auto& holds) {
+      return std::all_of(place.nodes.begin(), place.nodes.begin() + place.count, holds);
     };
+    const auto open = [&](Id node) { return exits[node] == kOpenBoundary; };
     Move move;
     for (Id simplex : around[place.nodes[0]]) consider(simplex, place, heads, conductivity, move);
+    if (move.simplex < 0 && place.count == 1 && exits[place.nodes[0]] == kNone)
+      if (const Id node = way_out(place.nodes[0], heads); node >= 0) {
+        place = {1, {node}, {1.0}};
+        continue;
+      }
     // Water that could only slide along an open boundary leaves through it.
-    bool leaving = move.pinned > 0 && within(open);
+    bool leaving = move.pinned > 0 && everywhere(open);
     for (int k = 0; move.simplex >= 0 && k <= dimension; ++k)
-      leaving &= move.rates[k] <= 0 || open[corners[Index{move.simplex} * (dimension + 1) + k]];
+      leaving &= move.rates[k] <= 0 || open(corners[Index{move.simplex} * (dimension + 1) + k]);
     if (move.simplex < 0 || leaving)
-      return within(target) ? elapsed : std::numeric_limits<double>::infinity();
+      return everywhere([&](Id node) { return target[node]; })
+                 ? elapsed
+                 : std::numeric_limits<double>::infinity();
 
     double duration = std::numeric_limits<double>::infinity();
     for (int k = 0; k <= dimension; ++k)

@@ -12,13 +12,15 @@ namespace infobound {
 // Velocities from linear elements can point at each other across a face. The particle then slides
 // along it, in whichever element it loses head faster, so it can stop only where water leaves.
 struct Tracker {
+  enum Exit : char { kNone, kSink, kOpenBoundary };
+
   int dimension;
   Buffer<double> points;    // `dimension` coordinates for each node
   Ids corners;              // dimension + 1 nodes for each simplex
   Ids elements;             // whose conductivity each simplex has
   Buffer<double> porosity;  // of each element
   Buffer<double> vertical;  // each element's ratio of vertical to horizontal conductivity
-  Buffer<char> open;        // whether water can leave at each node
+  Buffer<char> exits;       // each node's Exit
   Lists<Id> around;         // the simplices at each node
 
   void finish(Index nodes, Index element_count);
@@ -41,6 +43,7 @@ struct Tracker {
 
  private:
   struct Move;
+  Id way_out(Id pit, Strided heads) const;
   void consider(Id simplex, const Place& place, Strided heads, Strided conductivity,
                 Move& best) const;
 };

@@ -44,7 +44,7 @@ void sample_fields(const Sampler& sampler, const Stream& stream, std::uint64_t f
   const Index size = sampler.size(), block = kLanes * divide_up(4096, sampler.workspace());
   parallel_for(divide_up(count, block), threads, [&](Index item, int thread) {
     Buffer<Real>& work = works[thread];
-    work.resize(sampler.workspace(), 0.0);
+    work.resize(sampler.workspace());
     for (Index row = item * block; row < std::min((item + 1) * block, count); row += kLanes) {
       RandomNoise noise(stream, first + row);
       sampler.draw(noise, work.data());
@@ -54,7 +54,7 @@ void sample_fields(const Sampler& sampler, const Stream& stream, std::uint64_t f
 }
 
 void transform_normals(const Sampler& sampler, const double* normals, Index count, double* fields) {
-  Buffer<Real> given(sampler.dimension()), work(sampler.workspace(), 0.0);
+  Buffer<Real> given(sampler.dimension()), work(sampler.workspace());
   for (Index row = 0; row < count; row += kLanes) {
     rows_to_lanes(normals + row * length(given), count - row, length(given), given.data());
     GivenNoise noise(given.data());

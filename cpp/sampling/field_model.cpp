@@ -21,7 +21,7 @@ const Real* FieldModel::run(Noise& noise, const Real* given, Real* work) const {
     for (int k = 0; k < kBundle; ++k) logs.v[k] = (work[cell + k] + mean[cell + k]).v[0];
     exp(logs).store(work + cell);
   }
-  Real* const solution = work + sampler_->workspace();
+  Real* const solution = work + length(mean_);
   flow_->solve(work, given, solution);
   return solution;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <vector>
@@ -18,7 +19,10 @@ class FieldModel final : public Model {
 
   Index given() const override { return flow_->given(); }
   Index outputs() const override { return flow_->outputs(); }
-  Index workspace() const override { return sampler_->workspace() + flow_->workspace(); }
+  // The flow reuses all of the sampler's workspace but the field itself.
+  Index workspace() const override {
+    return std::max(sampler_->workspace(), length(mean_) + flow_->workspace());
+  }
   const Real* run(Noise& noise, const Real* given, Real* work) const override;
 
  private:

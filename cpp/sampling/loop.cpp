@@ -36,7 +36,7 @@ Loop::Loop(std::shared_ptr<const Model> model, const std::vector<Program::Step>&
 void Loop::run_block(Worker& worker, std::uint64_t first, Index count, const double* given,
                      double* stored) const {
   // Sized by the thread that uses it, which puts it in that thread's own memory.
-  worker.work.resize(model_->workspace(), 0.0);
+  worker.work.resize(model_->workspace());
   worker.given.resize(model_->given());
   worker.registers.resize(program_.registers());
   worker.results.resize(tallied_.size() * kMostPacksInBlock);

@@ -3,20 +3,21 @@
 namespace infobound {
 namespace {
 
-// A node depends on neighbours with at least this share of its greatest weight. The odd figure
-// keeps the exact ratios of a uniform grid away from the threshold, where rounding would decide.
-constexpr double kStrong = 0.2371;
+// Shares of a node's greatest weight: above the first it depends on a neighbour, and above the
+// second the two must share a coarse node. The odd figures keep the exact ratios of a uniform grid
+// away from the thresholds, where rounding would decide.
+constexpr double kStrong = 0.2371, kVital = 0.7713;
 
 enum Kind : char { kUndecided, kCoarse, kFine };
 
-Lists<Id> strong_links(const Lists<Neighbour>& neighbours, const double* weights) {
+Lists<Id> strong_links(const Lists<Neighbour>& neighbours, const double* weights, double share) {
   Lists<Id> strong;
   strong.items.reserve(neighbours.items.size());
   for (Index node = 0; node < neighbours.size(); ++node) {
     double greatest = 0;
     for (Neighbour other : neighbours[node]) greatest = std::max(greatest, weights[other.slot]);
     for (Neighbour other : neighbours[node])
-      if (weights[other.slot] > kStrong * greatest) strong.items.push_back(other.node);
+      if (weights[other.slot] > share * greatest) strong.items.push_back(other.node);
     strong.close();
   }
   return strong;
@@ -65,15 +66,15 @@ std::vector<Kind> first_pass(const Lists<Id>& depends) {
   return kinds;
 }
 
-// Adds coarse nodes until each fine node shares one with every fine node that it depends on.
-void second_pass(const Lists<Id>& depends, std::vector<Kind>& kinds) {
+// Adds coarse nodes until each fine node shares one with every fine node that is vital to it.
+void second_pass(const Lists<Id>& depends, const Lists<Id>& vital, std::vector<Kind>& kinds) {
   Ids serves(kinds.size(), -1);
   for (Id node = 0; node < length(kinds); ++node) {
     if (kinds[node] != kFine) continue;
     for (Id other : depends[node])
       if (kinds[other] == kCoarse) serves[other] = node;
     Id promoted = -1;
-    for (Id other : depends[node]) {
+    for (Id other : vital[node]) {
       if (kinds[other] != kFine ||
           std::ranges::any_of(depends[other], [&](Id k) { return serves[k] == node; }))
         continue;
@@ -88,9 +89,9 @@ void second_pass(const Lists<Id>& depends, std::vector<Kind>& kinds) {
 }  // namespace
 
 Coarsening::Coarsening(const Lists<Neighbour>& neighbours, const double* weights) {
-  const Lists<Id> depends = strong_links(neighbours, weights);
+  const Lists<Id> depends = strong_links(neighbours, weights, kStrong);
   std::vector<Kind> kinds = first_pass(depends);
-  second_pass(depends, kinds);
+  second_pass(depends, strong_links(neighbours, weights, kVital), kinds);
   for (Kind kind : kinds) coarse.push_back(kind == kCoarse ? count++ : -1);
   for (Id node = 0; node < length(kinds); ++node) {
     if (coarse[node] >= 0) {

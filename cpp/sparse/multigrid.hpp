@@ -16,7 +16,7 @@ class Multigrid {
             const double* typical, int most_iterations);
 
   // The levels, the ground, and scratch: two vectors, and marks that fill two of doubles.
-  Index workspace() const { return values_size_ + 5 * nodes() + 2; }
+  Index workspace() const { return values_size_ + 5 * nodes() + 4; }
 
   // Computes every level's matrix, and leaves them in `work` for `solve`.
   template <class T>
@@ -26,6 +26,8 @@ class Multigrid {
   int solve(const T* load, T* solution, T* work) const;
 
  private:
+  static constexpr Index kVectors = 4;
+
   // A symmetric matrix as its diagonal, less links. Sweeps read only the links to earlier nodes.
   struct Level {
     Lists<Id> earlier;
@@ -36,15 +38,17 @@ class Multigrid {
 
     Index size() const { return earlier.size(); }
     Index value_count() const {
-      return length(earlier.items) + length(next.sources.items) + 5 * size();
+      return length(earlier.items) + length(next.sources.items) + kVectors * size();
     }
   };
   template <class T>
   struct Values {
+    // The diagonal is needed only to prepare, so `spare` takes its place.
     T *diagonal, *reciprocal, *load, *solution, *spare, *links, *shares;
     Values(const Level& level, T* next) {
-      for (T** vector : {&diagonal, &reciprocal, &load, &solution, &spare})
+      for (T** vector : {&diagonal, &reciprocal, &load, &solution})
         *vector = take(next, level.size());
+      spare = diagonal;
       links = take(next, length(level.earlier.items));
       shares = next;
     }

@@ -26,7 +26,7 @@ Multigrid::Multigrid(Index nodes, std::span<const Link> links, std::span<const L
     earlier.close();
   }
 
-  Buffer<double> values(levels_[0].value_count()), sums(2 * nodes);
+  Buffer<double> values(levels_[0].value_count()), sums(2 * nodes + 2);
   Ids marks(4 * nodes + 2);
   assemble(typical, Values(levels_[0], values.data()));
   for (;;) {
@@ -48,7 +48,7 @@ Multigrid::Multigrid(Index nodes, std::span<const Link> links, std::span<const L
     values.resize(level.value_count());
     interpolate(level, Values(level, values.data()), marks.data());
     Level coarse;
-    Buffer<double> coarse_values(5 * Index{level.next.count});
+    Buffer<double> coarse_values(kVectors * Index{level.next.count});
     galerkin(level, Values(level, values.data()), sums.data(), marks.data(),
              [&](Id row, Id column, double entry) {
                if (row == column) {
@@ -129,45 +129,47 @@ void Multigrid::interpolate(const Level& level, Values<T> values, Id* marks) {
 // The order depends only on the pattern.
 template <class T, class Put>
 void Multigrid::galerkin(const Level& level, Values<T> values, T* sums, Id* marks, const Put& put) {
-  // A sparse accumulator. It lists a place on its first visit, without a branch.
+  // A sparse accumulator, compact so that it stays in the first cache. It has no branches.
   struct Row {
     T* sums;
-    Id *stamps, *places;
-    Id count = 0;
+    Id *slots, *places;
+    Id count = 0, offset = 0;  // slots below `offset` belong to earlier rows
 
-    IB_INLINE void add(Id stamp, Id place, T a, T b) {
-      places[count] = place;
-      count += stamps[place] != stamp;
-      stamps[place] = stamp;
-      sums[place] = fma(a, b, sums[place]);
+    IB_INLINE void add(Id place, T a, T b) {
+      const bool fresh = slots[place] < offset;
+      const Id slot = fresh ? count : slots[place] - offset;
+      slots[place] = slot + offset, places[slot] = place;
+      sums[count] = 0.0;
+      sums[slot] = fma(a, b, sums[slot]);
+      count += fresh;
     }
-    IB_INLINE T remove(Id place) { return std::exchange(sums[place], T(0.0)); }
+    void clear(Index size) {
+      offset += std::exchange(count, 0);
+      if (offset > 1 << 30) std::fill_n(slots, size, -1), offset = 0;
+    }
   };
   const Index size = level.size(), both = size + level.next.count;
-  std::fill_n(sums, both, 0.0);
   std::fill_n(marks, both, -1);
-  Row fine{sums, marks, marks + both}, coarse{sums + size, marks + size, marks + both + size + 1};
+  Row fine{sums, marks, marks + both},
+      coarse{sums + size + 1, marks + size, marks + both + size + 1};
   const Lists<Id>& sources = level.next.sources;
   for (Id row = 0; row < level.next.count; ++row) {
-    fine.count = coarse.count = 0;
     for (Neighbour served : level.served[row]) {
       const T share = values.shares[served.slot];
-      fine.add(row, served.node, share, values.diagonal[served.node]);
+      fine.add(served.node, share, values.diagonal[served.node]);
       for (Neighbour other : level.neighbours[served.node])
-        fine.add(row, other.node, -share, values.links[other.slot]);
+        fine.add(other.node, -share, values.links[other.slot]);
     }
     for (Id k = 0; k < fine.count; ++k) {
       const Id node = fine.places[k];
-      const T entry = fine.remove(node);
       for (Id slot = sources.starts[node]; slot < sources.starts[node + 1]; ++slot)
-        coarse.add(row, sources.items[slot], entry, values.shares[slot]);
+        if (sources.items[slot] <= row)
+          coarse.add(sources.items[slot], fine.sums[k], values.shares[slot]);
     }
-    const T diagonal = coarse.sums[row];
-    for (Id k = 0; k < coarse.count; ++k) {
-      const T entry = coarse.remove(coarse.places[k]);
-      if (coarse.places[k] < row) put(row, coarse.places[k], entry);
-    }
-    put(row, row, diagonal);
+    for (Id k = 0; k < coarse.count; ++k)
+      if (coarse.places[k] < row) put(row, coarse.places[k], coarse.sums[k]);
+    put(row, row, coarse.sums[coarse.slots[row] - coarse.offset]);
+    fine.clear(size), coarse.clear(level.next.count);
   }
 }
 
@@ -175,7 +177,7 @@ template <class T>
 void Multigrid::prepare(const T* weights, T* work) const {
   T* const ground = work + values_size_;
   T* const sums = ground + nodes();
-  Id* const marks = reinterpret_cast<Id*>(sums + 2 * nodes());
+  Id* const marks = reinterpret_cast<Id*>(sums + 2 * nodes() + 2);
   std::fill_n(ground, nodes(), 0.0);
   for (const Link& link : grounds_) ground[link.first] += weights[link.weight];
   assemble(weights, Values(levels_[0], work));

@@ -1,4 +1,5 @@
 #include <limits>
+#include <utility>
 
 #include "sparse/multigrid.hpp"
 
@@ -10,6 +11,13 @@ constexpr double kResidual = 1e-9;   // its norm, beside the load's
 constexpr double kImbalance = 1e-7;  // its sum, beside the flow through the network
 constexpr double kChange = 1e-7;     // the estimated error, beside the largest value
 
+// Sweeps over packs outrun the hardware's own prefetching.
+template <class T>
+IB_INLINE void prefetch(const T* at, Index direction) {
+  if constexpr (kLanesOf<T> > 1)
+    __builtin_prefetch(reinterpret_cast<const char*>(at) + 3072 * direction);
+}
+
 }  // namespace
 
 // A V-cycle from `load` to `solution`, with Gauss-Seidel forward before and backward after.
@@ -20,35 +28,40 @@ void Multigrid::cycle(Index depth, T* work) const {
   const Id size = Id(level.size());
   const Id *starts = level.earlier.starts.data(), *earlier = level.earlier.items.data();
   // `spare` gathers what later nodes give to each node, which after this sweep is its residual.
-  const auto relax = [&](Id node, T total) __attribute__((always_inline)) {
+  const auto relax = [&](Id node, T total, Index way) __attribute__((always_inline)) {
     const Id begin = starts[node], end = starts[node + 1];
-    for (Id k = begin; k < end; ++k) total = fma(own.links[k], own.solution[earlier[k]], total);
+    for (const T* vector : {own.load, own.solution, own.spare, own.reciprocal})
+      prefetch(vector + node, way);
+    for (Id k = begin; k < end; ++k)
+      prefetch(own.links + k, way), total = fma(own.links[k], own.solution[earlier[k]], total);
     own.solution[node] = total *= own.reciprocal[node];
     for (Id k = begin; k < end; ++k)
       own.spare[earlier[k]] = fma(own.links[k], total, own.spare[earlier[k]]);
   };
-  for (Id node = 0; node < size; ++node) own.spare[node] = 0.0, relax(node, own.load[node]);
+  for (Id node = 0; node < size; ++node) own.spare[node] = 0.0, relax(node, own.load[node], 1);
 
   if (depth + 1 < length(levels_)) {
     const Values<T> coarse(levels_[depth + 1], work + levels_[depth + 1].at);
     const Id *firsts = level.next.sources.starts.data(), *sources = level.next.sources.items.data();
     std::fill_n(coarse.load, level.next.count, 0.0);
     for (Id node = 0; node < size; ++node) {
-      const T residual = own.spare[node];
+      const T residual = std::exchange(own.spare[node], T(0.0));
       for (Id k = firsts[node]; k < firsts[node + 1]; ++k)
-        coarse.load[sources[k]] = fma(own.shares[k], residual, coarse.load[sources[k]]);
+        prefetch(own.shares + k, 1),
+            coarse.load[sources[k]] = fma(own.shares[k], residual, coarse.load[sources[k]]);
     }
     cycle(depth + 1, work);
     for (Id node = 0; node < size; ++node) {
       T total = own.solution[node];
       for (Id k = firsts[node]; k < firsts[node + 1]; ++k)
-        total = fma(own.shares[k], coarse.solution[sources[k]], total);
+        prefetch(own.shares + k, 1), total = fma(own.shares[k], coarse.solution[sources[k]], total);
       own.solution[node] = total;
     }
+  } else {
+    std::fill_n(own.spare, size, 0.0);
   }
 
-  std::copy_n(own.load, size, own.spare);
-  for (Id node = size - 1; node >= 0; --node) relax(node, own.spare[node]);
+  for (Id node = size - 1; node >= 0; --node) relax(node, own.load[node] + own.spare[node], -1);
 }
 
 // Returns vector' A vector. Working on differences keeps the product accurate at a high contrast.
@@ -60,6 +73,7 @@ T Multigrid::multiply(Values<T> finest, const T* ground, const T* vector, T* pro
     const T here = vector[node];
     T total = ground[node] * here, spent = total * here;
     for (Id k = starts[node]; k < starts[node + 1]; ++k) {
+      prefetch(finest.links + k, 1);
       const T drop = here - vector[earlier[k]], flux = finest.links[k] * drop;
       total += flux;
       product[earlier[k]] -= flux;
@@ -74,17 +88,18 @@ T Multigrid::multiply(Values<T> finest, const T* ground, const T* vector, T* pro
 template <class T>
 int Multigrid::solve(const T* load, T* solution, T* work) const {
   const Index size = nodes();
+  if (size == 0) return 0;
   const Values<T> finest(levels_[0], work);
   const T* const ground = work + values_size_;
   T *const direction = work + values_size_ + size, *const product = finest.spare;
   T *const residual = finest.load, *const guess = finest.solution;
 
   // The load is scaled to suit the matrix, so that no square overflows.
-  T scale = 0.0, stiffest = 0.0;
+  T scale = 0.0, least = finest.reciprocal[0];
   for (Index i = 0; i < size; ++i)
-    scale = max(scale, magnitude(load[i])), stiffest = max(stiffest, finest.diagonal[i]);
-  const T unit = sqrt(stiffest), shrink = if_less(0.0, scale, unit / scale, 0.0),
-          per_unit = 1.0 / unit;
+    scale = max(scale, magnitude(load[i])), least = min(least, finest.reciprocal[i]);
+  const T per_unit = sqrt(least), unit = 1.0 / per_unit,
+          shrink = if_less(0.0, scale, unit / scale, 0.0);
   T squares = 0.0;
   for (Index i = 0; i < size; ++i) {
     residual[i] = load[i] * shrink, solution[i] = direction[i] = 0.0;

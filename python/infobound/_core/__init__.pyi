@@ -132,7 +132,7 @@ class Tracker:
         elements: _Ids,
         porosity: _Floats,
         vertical: _Floats,
-        open: _Ids,
+        exits: _Ids,
         /,
     ) -> None: ...
 

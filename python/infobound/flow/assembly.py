@@ -63,6 +63,7 @@ class Assembly:
             else MeshElements(grid, active)
         )
         self._shape = grid.shape
+        self.latest_solver: dict[Any, _core.NetworkSolver] = {}
         self.random = random_values(problem)
         self.one = self.elements.count
         self.inputs = self.one + 1 + len(self.random)
@@ -70,13 +71,14 @@ class Assembly:
         self.vertical = self.per_element(ratio) if ratio.ndim else np.broadcast_to(ratio, self.one)
         self._edges = [self.elements.edges(self.vertical, self.inputs)]
         weights = self._edges[0].weights
-        monotone = isinstance(grid, Grid) or bool(weights.data.min() >= 0)
+        self.acute = isinstance(grid, Grid) or bool(weights.data.min() >= 0)
         self._node_count = self.elements.node_count
         self._anchors: list[Indices] = []
         self._fixed: list[Entries] = []
         self._loads: list[Entries] = []
         self._head_ranges: dict[str, Interval] = {}
         self._rates = [0.0]
+        self.sinks: Indices = np.empty(0, dtype=np.int32)
 
         self.face_nodes: dict[str, Indices] = {}
         self.inflows: dict[str, Entries] = {}
@@ -87,7 +89,7 @@ class Assembly:
         self.limits = Limits(
             self._head_ranges,
             (min(self._rates), max(self._rates)),
-            monotone and not (self.bores and grid.dimension == 3),
+            self.acute and not (self.bores and grid.dimension == 3),
         )
         self._build(problem)
 
@@ -195,6 +197,10 @@ class Assembly:
 
     def _load(self, shares: Stencil, rate: Amount) -> Entries:
         self._rates += rate.range
+        if rate.range[0] < 0:
+            self.sinks = np.append(
+                self.sinks, shares.indices[(shares.weights < 0) | (rate.column != self.one)]
+            )
         self._loads.append(Entries(shares.indices, rate.column, shares.weights))
         return self._loads[-1]
 
@@ -212,6 +218,7 @@ class Assembly:
         )
         self._edges.append(Edges(shares.indices, outside, weights))
         self._anchors.append(shares.indices[shares.weights > 0])
+        self.sinks = np.append(self.sinks, self._anchors[-1])
         self._fix(name, outside, head)
 
     def _add_well(self, name: str, well: Well) -> Bore:
@@ -232,6 +239,7 @@ class Assembly:
         tails, heads = np.transpose(ends)
         self._edges.append(Edges(tails, heads, _sparse.matrix(rows, (len(ends), self.inputs))))
 
+        self.sinks = np.append(self.sinks, tails)
         rate = self._amount(well.rate, f"wells.{name}.rate", lambda: np.empty(0), 1)
         self._load(
             Stencil(np.array([node]), -rate.factors),

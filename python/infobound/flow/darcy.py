@@ -169,12 +169,7 @@ class Darcy(Problem):
         inputs, probes = self._inputs(assembly, cells, values), Probes(self, assembly)
         if self.wells:
             probes.drawdown(next(iter(self.wells)))
-        # The direct solver's plan serves for any conductivity; multigrid's is made for this one.
-        choice = vars(self).get("_direct", {}).get(memory) or solvers.choose(
-            self, probes.readout(), lambda: inputs, all_heads=True, single=True, memory=memory
-        )
-        if choice.method == "direct":
-            vars(self)["_direct"] = {memory: choice}
+        choice = solvers.choose(probes, lambda: inputs, all_heads=True, single=True, memory=memory)
         heads, iterations = choice.solver.solve(inputs)
         if not np.isfinite(heads).all():
             raise ValueError(

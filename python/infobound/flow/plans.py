@@ -56,8 +56,7 @@ class FlowPlan:
             return flow._inputs(probes.assembly, np.exp(mean.clip(-300, 300)), medians)
 
         choice = solvers.choose(
-            flow,
-            probes.readout(),
+            probes,
             typical,
             all_heads=self._all_heads,
             single=False,

@@ -60,6 +60,10 @@ class Probes:
     def __len__(self) -> int:
         return len(self._probes)
 
+    def signature(self) -> tuple[Any, ...]:
+        """Equal only for the same probes."""
+        return tuple(self._known)
+
     def readout(self) -> _core.Readout:
         return _core.Readout(self.assembly.network, self._probes)
 
@@ -127,8 +131,12 @@ class Probes:
         outlets = [
             nodes for name, nodes in assembly.face_nodes.items() if name not in {LEAKAGE, *closed}
         ]
+        # Only obtuse elements make false pits, so on a grid a particle may stop anywhere.
+        exits = np.maximum(
+            marked([real if assembly.acute else assembly.sinks]), 2 * marked(outlets)
+        )
         tracker = _core.Tracker(
-            points, assembly.number[corners], owners, pores, assembly.vertical, marked(outlets)
+            points, assembly.number[corners], owners, pores, assembly.vertical, exits
         )
         target = (
             assembly.tails[assembly.heads == assembly.bores[to].node]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -12,6 +13,7 @@ import numpy as np
 from .. import _core, _memory
 from .._checks import Floats
 from ..grid import Grid
+from .probes import Probes
 from .problem import Problem
 
 # Cycles for each unknown at which multigrid overtakes the direct solver.
@@ -63,8 +65,7 @@ class Size:
 
 
 def choose(
-    problem: Problem,
-    readout: _core.Readout,
+    probes: Probes,
     typical: Callable[[], Floats],
     *,
     all_heads: bool,
@@ -73,6 +74,7 @@ def choose(
     other_bytes: float = 0.0,
 ) -> Choice:
     """The fastest way that fits in `memory`, beside `other_bytes`, on one thread."""
+    problem = probes.problem
     size = Size(problem)
     methods = size.methods(problem.solver)
     _memory.require(
@@ -82,7 +84,15 @@ def choose(
     @cache
     def solver(method: str) -> _core.NetworkSolver:
         inputs = typical() if method == "multigrid" else np.empty(0)
-        return _core.NetworkSolver(readout, all_heads, inputs, problem.max_iterations)
+        # The assembly keeps its latest solver, whose ordering or coarse nodes serve the next call.
+        key = probes.signature(), all_heads, hashlib.sha256(inputs).digest()
+        latest = probes.assembly.latest_solver
+        if (found := latest.get(key)) is None:
+            latest.clear()
+            found = latest[key] = _core.NetworkSolver(
+                probes.readout(), all_heads, inputs, problem.max_iterations
+            )
+        return found
 
     def choices() -> Iterator[Choice]:
         outputs = size.elements + 2 * size.nodes
