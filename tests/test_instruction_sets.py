@@ -29,6 +29,14 @@ WORK = """
     for name, law in [("tally", run["u"]), ("array", found["samples"])]:
         b = ib.bound(law, [0.01, 1], support=(0, 4))
         found[name] = np.array([b.lower, *b.estimate, b.upper]).tolist()
+    for shape, solver in [((21, 17), "direct"), ((9, 8, 7), "multigrid")]:
+        grid = ib.Grid(shape, size=(1, 1, 1)[: len(shape)])
+        wells = grid.centres[::41] + 0.01
+        given = ib.Field(ib.Exponential(2.0, 0.2)).condition(wells, wells[:, 0])
+        flow = ib.Darcy(grid, head={"xmin": 1.0, "xmax": 0.0}, solver=solver)
+        run = ib.simulate(flow, given, {"q": ib.Outflow("xmax")}, 11, seed=3)
+        found[solver] = run.samples("q").tolist()
+        found[f"conditioned {shape}"] = given.sampler(grid, "circulant").sample(2, seed=1).tolist()
     print(json.dumps(found))
 """
 

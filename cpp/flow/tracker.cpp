@@ -89,14 +89,14 @@ void Tracker::consider(Id simplex, const Place& place, Strided heads, Strided co
 }
 
 // Obtuse elements can leave a false pit in the heads. Filling it finds where it spills over, and
-// the particle goes there in no time, which errs early. A level stretch is stagnant, and gives -1.
+// the particle goes there in no time, which errs early. It is -1 if there is no way out nearby.
 Id Tracker::way_out(Id pit, Strided heads) const {
   std::set<std::pair<double, Id>> shore{{heads[pit], pit}};
   std::set<Id> seen{pit};
   while (!shore.empty() && seen.size() < 4096) {
     const auto [level, node] = shore.extract(shore.begin()).value();
-    if (level < heads[pit]) return node;
-    if (node != pit && level == heads[pit]) break;
+    if (level < heads[pit] - kNegligible * std::abs(heads[pit]) || exits[node] == kOpenBoundary)
+      return node;
     for (Id simplex : around[node])
       for (int k = 0; k <= dimension; ++k)
         if (const Id next = corners[Index{simplex} * (dimension + 1) + k]; seen.insert(next).second)
@@ -115,10 +115,10 @@ double Tracker::time(Place place, const Buffer<char>& target, Strided heads,
     const auto open = [&](Id node) { return exits[node] == kOpenBoundary; };
     Move move;
     for (Id simplex : around[place.nodes[0]]) consider(simplex, place, heads, conductivity, move);
-    if (move.simplex < 0 && place.count == 1 && exits[place.nodes[0]] == kNone)
+    if (move.simplex < 0 && everywhere([&](Id node) { return exits[node] == kNone; }))
       if (const Id node = way_out(place.nodes[0], heads); node >= 0) {
         place = {1, {node}, {1.0}};
-        continue;
+        if (!open(node)) continue;
       }
     // Water that could only slide along an open boundary leaves through it.
     bool leaving = move.pinned > 0 && everywhere(open);

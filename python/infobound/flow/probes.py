@@ -128,6 +128,8 @@ class Probes:
             for name, each in assembly.inflows.items()
             if each.column == assembly.one and each.factors.min() >= 0
         }
+        physical = assembly.limits._replace(monotone=True)
+        closed |= {name for name in assembly.face_nodes if physical.outflow(name)[1] <= 0}
         outlets = [
             nodes for name, nodes in assembly.face_nodes.items() if name not in {LEAKAGE, *closed}
         ]

@@ -85,7 +85,7 @@ def choose(
     def solver(method: str) -> _core.NetworkSolver:
         inputs = typical() if method == "multigrid" else np.empty(0)
         # The assembly keeps its latest solver, whose ordering or coarse nodes serve the next call.
-        key = probes.signature(), all_heads, hashlib.sha256(inputs).digest()
+        key = probes.signature(), all_heads, hashlib.sha256(inputs.data).digest()
         latest = probes.assembly.latest_solver
         if (found := latest.get(key)) is None:
             latest.clear()

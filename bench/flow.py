@@ -1,0 +1,256 @@
+"""Flow in two and three dimensions, against CHOLMOD, PARDISO, PyAMG and hypre.
+
+    python bench/flow.py grids | meshes | spe10 PATH
+
+A rival that is not installed is left out. Rivals are given fields and sparsity patterns for free,
+except on meshes, where both sides draw their own. PATH is an .npz of SPE10's kx and kz.
+"""
+
+import timing  # isort: skip
+
+import contextlib
+import sys
+import time
+
+import numpy as np
+from scipy import sparse
+
+import infobound as ib
+
+THROUGH = {"xmin": 1.0, "xmax": 0.0}
+
+
+class System:
+    """The equations of a network whose edge conductances are `weights` @ k."""
+
+    def __init__(self, tails, heads, weights, inlet, outlet):
+        size, edges = max(tails.max(), heads.max()) + 1, np.arange(len(tails))
+        signs = np.repeat([1.0, -1.0], len(edges))
+        incidence = sparse.csc_array((signs, (np.tile(edges, 2), np.r_[tails, heads])))
+        free = np.setdiff1d(np.arange(size), np.r_[inlet, outlet])
+        inner = incidence[:, free].tocsr()
+        self.load, self.drain = (
+            (-inner.T @ sparse.diags_array(incidence[:, nodes].sum(axis=1)) @ weights).tocsr()
+            for nodes in (inlet, outlet)
+        )
+        self.matrix = sparse.csr_matrix(abs(inner).T @ abs(inner))
+        self.matrix.sort_indices()
+        self.matrix.indices, self.matrix.indptr = (
+            each.astype(np.int32) for each in (self.matrix.indices, self.matrix.indptr)
+        )
+        self.rows, by_node = self.matrix.tocoo().row, inner.T.tocsr()
+        self.entries = (by_node[self.rows].multiply(by_node[self.matrix.indices]) @ weights).tocsr()
+
+    def at(self, k):
+        self.matrix.data[:] = self.entries @ k
+        return self.matrix
+
+
+def grid_system(shape, spacing, ratio=1.0):
+    nodes = np.arange(np.prod(np.add(shape, 1))).reshape(np.add(shape, 1))
+    tails, heads, weights = [], [], []
+    for axis, step in enumerate(spacing):
+        spread = sparse.eye_array(1)
+        for other, n in enumerate(shape):
+            halves = (sparse.eye_array(n + 1, n) + sparse.eye_array(n + 1, n, k=-1)) / 2
+            spread = sparse.kron(spread, sparse.eye_array(n) if other == axis else halves, "csr")
+        scale = np.prod(spacing) / step**2 * np.broadcast_to(ratio if axis == 2 else 1.0, shape)
+        weights.append(spread @ sparse.diags_array(scale.ravel()))
+        tails.append(np.delete(nodes, -1, axis).ravel())
+        heads.append(np.delete(nodes, 0, axis).ravel())
+    return System(
+        np.concatenate(tails),
+        np.concatenate(heads),
+        sparse.vstack(weights),
+        nodes[0].ravel(),
+        nodes[-1].ravel(),
+    )
+
+
+def cholmod(system, k):
+    from sksparse.cholmod import analyze
+
+    factor = analyze(system.at(k).T, mode="simplicial" if len(k) < 30_000 else "supernodal")
+
+    def solve(k):
+        factor.cholesky_inplace(system.at(k).T)
+        return factor(system.load @ k)
+
+    return solve
+
+
+def pardiso(system, k):
+    from pypardiso import PyPardisoSolver
+
+    entries = system.entries[system.rows <= system.matrix.indices]
+    upper, solver = sparse.triu(system.at(k), format="csr"), PyPardisoSolver(mtype=2)
+    solver.set_phase(11)
+    solver._call_pardiso(upper, (system.load @ k)[:, None])
+    solver.set_phase(23)
+
+    def solve(k):
+        upper.data[:] = entries @ k
+        return solver._call_pardiso(upper, (system.load @ k)[:, None]).ravel()
+
+    return solve
+
+
+def pyamg(system, _, tolerance=1e-9):
+    from pyamg import ruge_stuben_solver
+
+    return lambda k: ruge_stuben_solver(system.at(k)).solve(
+        system.load @ k, tol=tolerance, accel="cg", maxiter=999
+    )
+
+
+def hypre(system, _, tolerance=1e-9):
+    """BoomerAMG under conjugate gradients, as its manual advises for three dimensions."""
+    from petsc4py import PETSc
+
+    for name, value in {
+        "coarsen_type": "HMIS",
+        "interp_type": "ext+i",
+        "P_max": 4,
+        "agg_nl": 1,
+    }.items():
+        PETSc.Options()[f"pc_hypre_boomeramg_{name}"] = value
+
+    def solve(k):
+        matrix = system.at(k)
+        operator = PETSc.Mat().createAIJ(
+            matrix.shape, csr=(matrix.indptr, matrix.indices, matrix.data)
+        )
+        solver, heads = PETSc.KSP().create(), np.zeros(matrix.shape[0])
+        solver.setOperators(operator)
+        solver.setType("cg")
+        solver.getPC().setType("hypre")
+        solver.setNormType(PETSc.KSP.NormType.UNPRECONDITIONED)
+        solver.setTolerances(rtol=tolerance)
+        solver.setFromOptions()
+        solver.solve(
+            PETSc.Vec().createWithArray(system.load @ k), PETSc.Vec().createWithArray(heads)
+        )
+        solver.destroy(), operator.destroy()
+        return heads
+
+    return solve
+
+
+def race(label, space, head, field, system, makers, draw):
+    flow = ib.Darcy(space, head=head)
+    goals, k = {"q": ib.Outflow("xmax")}, next(iter(draw(1)))
+    expected = flow.solve(k.reshape(space.shape)).outflow("xmax")
+    entrants = {"infobound": lambda n: ib.simulate(flow, field, goals, 8 * n, seed=1, threads=1)}
+    for make in makers:
+        with contextlib.suppress(ImportError):
+            solve = make(system, k)
+            if not np.isclose(system.drain @ k @ solve(k), expected, rtol=1e-6):
+                sys.exit(f"{make.__name__} disagrees on {label}")
+            entrants[make.__name__] = lambda n, solve=solve: [
+                system.drain @ k @ solve(k) for k in draw(n)
+            ]
+    costs = timing.unit_costs(entrants, duration=1.5)
+    timing.report(label, costs | {"infobound": costs["infobound"] / 8})
+
+
+def grids():
+    timing.heading("grid")
+    for shape in [(32, 32), (220, 60), (301, 203), (24, 24, 24), (48, 48, 48)]:
+        grid, field = ib.Grid(shape), ib.Field(ib.Exponential(2.0, min(shape) / 12))
+        fields = np.exp(field.sample(grid, 4, seed=1)).reshape(4, -1)
+        makers = (
+            (cholmod, pardiso)
+            if len(shape) == 2
+            else (pardiso, pyamg, hypre)[grid.cells > 50_000 :]
+        )
+        system = grid_system(shape, grid.spacing)
+        race(
+            " x ".join(map(str, shape)),
+            grid,
+            THROUGH,
+            field,
+            system,
+            makers,
+            lambda n, fields=fields: (fields[i % 4] for i in range(n)),
+        )
+
+
+def meshes():
+    """scikit-fem gives the element matrices once, and each sample only rescales them."""
+    import skfem
+    from scipy.linalg.blas import dtrmm
+    from skfem.models.poisson import laplace
+
+    timing.heading("triangles in a disc")
+    rng = np.random.Generator(np.random.SFC64(1))
+    for refinements in (4, 5):
+        disc = skfem.MeshTri.init_circle(refinements)
+        ends = {"xmin": lambda x: x[:, 0] < -0.8, "xmax": lambda x: x[:, 0] > 0.8}
+        mesh, field = ib.Mesh(disc.p.T, disc.t.T, ends), ib.Field(ib.Exponential(2.0, 0.2))
+        local = laplace.elemental(skfem.Basis(disc, skfem.ElementTriP1())).tolocal()
+        weights = sparse.csr_array(
+            (
+                -local[:, [0, 1, 0], [1, 2, 2]].T.ravel(),
+                (disc.t2f.ravel(), np.tile(np.arange(mesh.cells), 3)),
+            )
+        )
+        system = System(*disc.facets, weights, *(np.unique(mesh.boundaries[face]) for face in ends))
+        factor = np.asfortranarray(np.linalg.cholesky(field.covariance_matrix(mesh)))
+
+        def draw(n, factor=factor):
+            for start in range(0, n, 128):
+                noise = rng.standard_normal((min(128, n - start), len(factor))).T
+                yield from np.exp(dtrmm(1.0, factor, noise, lower=True, overwrite_b=True).T)
+
+        race(f"{mesh.cells}, dense covariance", mesh, THROUGH, field, system, [cholmod], draw)
+        precision = sparse.diags_array(
+            [-1.0, 2.5, -1.0], offsets=[-1, 0, 1], shape=(mesh.cells,) * 2
+        )
+        fields = np.exp(ib.MarkovField(precision).sample(mesh, 4, seed=1))
+        race(
+            f"{mesh.cells}, Markov field (free to the rival)",
+            mesh,
+            THROUGH,
+            ib.MarkovField(precision),
+            system,
+            [cholmod],
+            lambda n, fields=fields: (fields[i % 4] for i in range(n)),
+        )
+
+
+SPE10 = """
+import numpy as np, infobound as ib
+kx, kz = (np.load({!r})[name].transpose(1, 0, 2) for name in ("kx", "kz"))
+grid = ib.Grid(kx.shape, size=(670.56, 365.76, 51.816))
+solution = ib.Darcy(grid, head={{"xmin": 1.0, "xmax": 0.0}}, vertical_ratio=kz / kx).solve(kx)
+"""
+
+
+def spe10(path):
+    """One solve each. Ours includes reading and assembly; the rivals' does not."""
+    names, start = {}, time.perf_counter()
+    exec(SPE10.format(path), names)
+    ours, k = time.perf_counter() - start, names["kx"].ravel()
+    system = grid_system(names["grid"].shape, names["grid"].spacing, names["kz"] / names["kx"])
+    load = system.load @ k
+    residual = np.linalg.norm(
+        load - system.at(k) @ names["solution"].heads[1:-1].ravel()
+    ) / np.linalg.norm(load)
+    print(
+        f"infobound: {ours:.1f} s, {names['solution'].iterations} iterations, residual "
+        f"{residual:.1e}"
+    )
+    print(f"peak memory: {timing.peak_megabytes(SPE10.format(path)):.0f} MB")
+    for make in (pyamg, hypre):
+        with contextlib.suppress(ImportError):
+            solve, start = make(system, k, 1e-8), time.perf_counter()
+            solve(k)
+            theirs = time.perf_counter() - start
+            print(f"{make.__name__}: {theirs:.1f} s, {theirs / ours:.1f}x")
+
+
+if __name__ == "__main__":
+    parts = {each.__name__: each for each in (grids, meshes, spe10)}
+    if len(sys.argv) < 2 or sys.argv[1] not in parts:
+        sys.exit(__doc__)
+    parts[sys.argv[1]](*sys.argv[2:])
