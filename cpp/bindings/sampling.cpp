@@ -7,24 +7,26 @@ namespace infobound {
 void bind_sampling(py::module_& module) {
   py::register_exception<SampleFailure>(module, "SampleFailure");
 
-  py::class_<Model, std::shared_ptr<Model>>(module, "Model")
-      .def_property_readonly("workspace", &Model::workspace);
+  const py::class_<Model, std::shared_ptr<Model>> model_class(module, "Model");
   module.def("field_model",
              [](std::shared_ptr<Sampler> sampler, const Array& mean,
                 std::shared_ptr<Flow> flow) -> std::shared_ptr<Model> {
                return std::make_shared<FieldModel>(sampler, view(mean), flow);
              });
 
+  py::class_<Workspaces, std::shared_ptr<Workspaces>>(module, "Workspaces").def(py::init());
+
   using Step = std::tuple<std::string, Index, Index, double>;
   py::class_<Loop>(module, "Loop")
       .def(py::init([](std::shared_ptr<Model> model, const std::vector<Step>& steps,
                        std::vector<Index> tallied, std::vector<Index> stored,
                        std::vector<std::pair<Index, Index>> spans, const Stream& stream,
-                       int threads) {
+                       int threads, std::shared_ptr<Workspaces> workspaces) {
         std::vector<Program::Step> program;
         for (const auto& [operation, left, right, value] : steps)
           program.push_back({operation, left, right, value});
-        return Loop(model, program, tallied, stored, spans, stream, threads);
+        return std::make_unique<Loop>(model, program, tallied, stored, spans, stream, threads,
+                                      workspaces);
       }))
       .def("advance",
            [](Loop& self, std::uint64_t first, const Array& given) {

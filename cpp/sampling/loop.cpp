@@ -14,7 +14,8 @@ constexpr Index kMostPacksInBlock = 128;
 
 Loop::Loop(std::shared_ptr<const Model> model, const std::vector<Program::Step>& steps,
            std::vector<Index> tallied, std::vector<Index> stored,
-           std::vector<std::pair<Index, Index>> spans, Stream stream, int threads)
+           std::vector<std::pair<Index, Index>> spans, Stream stream, int threads,
+           std::shared_ptr<Workspaces> workspaces)
     : model_(std::move(model)),
       program_(steps, model_->outputs()),
       tallied_(std::move(tallied)),
@@ -22,7 +23,8 @@ Loop::Loop(std::shared_ptr<const Model> model, const std::vector<Program::Step>&
       spans_(std::move(spans)),
       stored_width_(length(stored_)),
       stream_(stream),
-      workers_(std::max(threads, 1)) {
+      workers_(std::max(threads, 1)),
+      workspaces_(std::move(workspaces)) {
   for (const auto* kept : {&tallied_, &stored_})
     for (Index index : *kept)
       check(0 <= index && index < program_.registers(), "a goal's register does not exist");
@@ -33,10 +35,15 @@ Loop::Loop(std::shared_ptr<const Model> model, const std::vector<Program::Step>&
   }
 }
 
+Loop::~Loop() {
+  for (Worker& worker : workers_)
+    if (!worker.work.empty()) workspaces_->give_back(std::move(worker.work));
+}
+
 void Loop::run_block(Worker& worker, std::uint64_t first, Index count, const double* given,
                      double* stored) const {
   // Sized by the thread that uses it, which puts it in that thread's own memory.
-  worker.work.resize(model_->workspace());
+  if (worker.work.empty()) worker.work = workspaces_->take(model_->workspace());
   worker.given.resize(model_->given());
   worker.registers.resize(program_.registers());
   worker.results.resize(tallied_.size() * kMostPacksInBlock);

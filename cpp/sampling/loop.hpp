@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "lanes/memory.hpp"
+#include "lanes/workspaces.hpp"
 #include "sampling/model.hpp"
 #include "sampling/program.hpp"
 #include "tally/tally.hpp"
@@ -16,7 +16,9 @@ class Loop {
   // stretches of the solution, each a start and a length, to store after those.
   Loop(std::shared_ptr<const Model> model, const std::vector<Program::Step>& steps,
        std::vector<Index> tallied, std::vector<Index> stored,
-       std::vector<std::pair<Index, Index>> spans, Stream stream, int threads);
+       std::vector<std::pair<Index, Index>> spans, Stream stream, int threads,
+       std::shared_ptr<Workspaces> workspaces);
+  ~Loop();
 
   Index given_width() const { return model_->given(); }
   Index stored_width() const { return stored_width_; }
@@ -41,6 +43,7 @@ class Loop {
   Index stored_width_;
   Stream stream_;
   std::vector<Worker> workers_;
+  std::shared_ptr<Workspaces> workspaces_;
 };
 
 struct SampleFailure : std::runtime_error {

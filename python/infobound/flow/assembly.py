@@ -63,7 +63,7 @@ class Assembly:
             else MeshElements(grid, active)
         )
         self._shape = grid.shape
-        self.latest_solver: dict[Any, _core.NetworkSolver] = {}
+        self.latest_solver: dict[Any, tuple[_core.NetworkSolver, _core.Workspaces]] = {}
         self.random = random_values(problem)
         self.one = self.elements.count
         self.inputs = self.one + 1 + len(self.random)

@@ -19,6 +19,7 @@ from .probes import ColumnProbes, Probes
 
 class Kernel(NamedTuple):
     flow: _core.Flow
+    workspaces: _core.Workspaces
     method: str
     shared_bytes: float
     thread_bytes: float
@@ -49,7 +50,7 @@ class FlowPlan:
             column = flow._column()
             needed = column.workspace * _memory.PACK_BYTES
             _memory.require(other_bytes + needed, self._memory, "this simulation")
-            return Kernel(column, "direct", 0, needed)
+            return Kernel(column, _core.Workspaces(), "direct", 0, needed)
 
         def typical() -> Floats:
             medians = [law.median for law in self.random.values()]
@@ -66,6 +67,7 @@ class FlowPlan:
         kernel = _core.network_flow(flow._coarsen(probes.assembly), choice.solver, choice.lean)
         return Kernel(
             kernel,
+            choice.workspaces,
             choice.method + ", one sample at a time" * choice.lean,
             choice.shared_bytes,
             choice.thread_bytes,

@@ -25,6 +25,7 @@ class Choice(NamedTuple):
 
     method: str
     solver: _core.NetworkSolver
+    workspaces: _core.Workspaces
     lean: bool
     shared_bytes: float
     thread_bytes: float
@@ -82,16 +83,15 @@ def choose(
     )
 
     @cache
-    def solver(method: str) -> _core.NetworkSolver:
+    def solver(method: str) -> tuple[_core.NetworkSolver, _core.Workspaces]:
         inputs = typical() if method == "multigrid" else np.empty(0)
         # The assembly keeps its latest solver, whose ordering or coarse nodes serve the next call.
-        key = probes.signature(), all_heads, hashlib.sha256(inputs.data).digest()
+        key = probes.signature(), all_heads, memory, hashlib.sha256(inputs.data).digest()
         latest = probes.assembly.latest_solver
         if (found := latest.get(key)) is None:
             latest.clear()
-            found = latest[key] = _core.NetworkSolver(
-                probes.readout(), all_heads, inputs, problem.max_iterations
-            )
+            made = _core.NetworkSolver(probes.readout(), all_heads, inputs, problem.max_iterations)
+            found = latest[key] = made, _core.Workspaces()
         return found
 
     def choices() -> Iterator[Choice]:
@@ -99,12 +99,12 @@ def choose(
         for lean in (True,) if single else (False, True):
             for method in methods:
                 if other_bytes + size.setup_bytes(method) <= memory:
-                    work = (solver(method).workspace + outputs) * (
+                    work = (solver(method)[0].workspace + outputs) * (
                         8 if lean else _memory.PACK_BYTES
                     )
                     packed = outputs * _memory.PACK_BYTES * (lean and not single)
                     yield Choice(
-                        method, solver(method), lean, size.setup_bytes(method), work + packed
+                        method, *solver(method), lean, size.setup_bytes(method), work + packed
                     )
 
     def total(choice: Choice) -> float:

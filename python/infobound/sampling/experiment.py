@@ -163,6 +163,7 @@ class Experiment:
             spans,
             _streams.stream(self.seed, self.inner),
             threads,
+            kernel.workspaces,
         )
         ends = np.cumsum([len(stored), *(size for _, size in spans)])
         width, inner = int(ends[-1]) + len(flow.random), self.inner
