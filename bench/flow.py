@@ -136,11 +136,13 @@ def hypre(system, _, tolerance=1e-9):
     return solve
 
 
-def race(label, space, head, field, system, makers, draw):
+def race(label, space, head, field, system, makers, draw, batch=8):
     flow = ib.Darcy(space, head=head)
     goals, k = {"q": ib.Outflow("xmax")}, next(iter(draw(1)))
     expected = flow.solve(k.reshape(space.shape)).outflow("xmax")
-    entrants = {"infobound": lambda n: ib.simulate(flow, field, goals, 8 * n, seed=1, threads=1)}
+    entrants = {
+        "infobound": lambda n: ib.simulate(flow, field, goals, batch * n, seed=1, threads=1)
+    }
     for make in makers:
         with contextlib.suppress(ImportError):
             solve = make(system, k)
@@ -150,7 +152,7 @@ def race(label, space, head, field, system, makers, draw):
                 system.drain @ k @ solve(k) for k in draw(n)
             ]
     costs = timing.unit_costs(entrants, duration=1.5)
-    timing.report(label, costs | {"infobound": costs["infobound"] / 8})
+    timing.report(label, costs | {"infobound": costs["infobound"] / batch})
 
 
 def grids():
@@ -202,7 +204,7 @@ def meshes():
                 noise = rng.standard_normal((min(128, n - start), len(factor))).T
                 yield from np.exp(dtrmm(1.0, factor, noise, lower=True, overwrite_b=True).T)
 
-        race(f"{mesh.cells}, dense covariance", mesh, THROUGH, field, system, [cholmod], draw)
+        race(f"{mesh.cells}, dense covariance", mesh, THROUGH, field, system, [cholmod], draw, 4000)
         precision = sparse.diags_array(
             [-1.0, 2.5, -1.0], offsets=[-1, 0, 1], shape=(mesh.cells,) * 2
         )

@@ -22,7 +22,7 @@ def problem(space, solver=None, rate=0.05):
         head={"xmin": 11.0},
         leaky={"xmax": ib.Leaky(9.0, 10.0)},
         recharge=0.1,
-        wells={"W": ib.Well((0.52, 0.47), rate, 0.03)},
+        wells={"W": ib.Well((0.52, 0.47), rate, 0.003)},
         solver=solver,
     )
 
@@ -136,7 +136,7 @@ def test_a_random_fixed_head_and_pumping_rate_act_linearly():
     flow = ib.Darcy(
         SPACES["plane"],
         head={"xmin": stats.uniform(100, 1), "xmax": 99.0},
-        wells={"W": ib.Well((0.5, 0.5), stats.uniform(1, 1), 0.05)},
+        wells={"W": ib.Well((0.5, 0.5), stats.uniform(1, 1), 0.005)},
     )
     goals = {
         "side": ib.Head((0, 0.3)),
@@ -152,7 +152,7 @@ def test_a_random_fixed_head_and_pumping_rate_act_linearly():
         fixed = ib.Darcy(
             flow.grid,
             head={"xmin": side, "xmax": 99.0},
-            wells={"W": ib.Well((0.5, 0.5), rate, 0.05)},
+            wells={"W": ib.Well((0.5, 0.5), rate, 0.005)},
         ).solve(k)
         assert (well, head) == pytest.approx((fixed.drawdown("W"), fixed.head("W")), rel=1e-10)
 
@@ -167,7 +167,7 @@ def test_water_that_goes_elsewhere_has_an_infinite_travel_time():
         seed=6,
     )
     assert 0.1 < run["arrives"].mean < 0.9
-    assert not np.any(run.samples("arrives") * run.samples("captured"))
+    assert np.all(run.samples("arrives") + run.samples("captured") > 0)
     with pytest.raises(ib.SampleError, match="goes elsewhere") as failure:
         ib.simulate(flow, FIELD, {"time": time}, 200, seed=6)
     assert failure.value.index == np.argmin(run.samples("arrives"))

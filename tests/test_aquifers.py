@@ -3,7 +3,7 @@ import pytest
 import skfem
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse, special
+from scipy import sparse, special, stats
 from skfem.helpers import dot, grad
 
 import infobound as ib
@@ -225,7 +225,7 @@ def thiem_problem(space, well, ratio=1.0):
     ), thiem
 
 
-@pytest.mark.parametrize("radius", [1e-4, 0.02])
+@pytest.mark.parametrize("radius", [1e-5, 0.002])
 @pytest.mark.parametrize("point", [(0.5, 0.5), (0.437, 0.5), (0.513, 0.471)])
 @pytest.mark.parametrize("shape", [(20, 20), (80, 80), (24, 90), (30, 30, 3), "mesh"])
 def test_a_well_matches_thiem_whatever_the_cells(shape, point, radius):
@@ -237,6 +237,9 @@ def test_a_well_matches_thiem_whatever_the_cells(shape, point, radius):
     assert solution.head("W") == pytest.approx(3 / (4 * np.pi) * np.log(radius), abs=5e-4)
     inside, far = ((*p, 1.0)[: space.dimension] for p in (point, (0.2, 0.8)))
     assert solution.head(inside) == solution.head("W")
+    for distance in (0.003, 0.01, 0.03):
+        near = (point[0] + 0.6 * distance, point[1] - 0.8 * distance, 1.0)[: space.dimension]
+        assert solution.head(near) == pytest.approx(3 / (4 * np.pi) * np.log(distance), abs=0.015)
     assert solution.head(far) == pytest.approx(thiem(np.array([far]))[0], abs=1e-3)
     assert sum(map(solution.outflow, space.faces)) == pytest.approx(-3, rel=1e-11)
 
@@ -316,7 +319,9 @@ def test_inactive_cells_are_as_if_absent(shape):
     k, active = rough(shape), np.ones(shape, dtype=bool)
     active[..., -2:] = False
     options = {"head": THROUGH, "recharge": 0.2}
-    masked = ib.Darcy(ib.Grid(shape), active=active, **options).solve(np.where(active, k, np.nan))
+    masked = ib.Darcy(
+        ib.Grid(shape), THROUGH, recharge=np.where(active, 0.2, np.nan), active=active
+    ).solve(np.where(active, k, np.nan))
     smaller = ib.Darcy(ib.Grid((*shape[:-1], shape[-1] - 2)), **options).solve(k[..., :-2])
     np.testing.assert_allclose(masked.heads[..., :-2], smaller.heads, atol=1e-12)
     assert np.isnan(masked.heads[..., -2:]).all()
@@ -384,6 +389,36 @@ def test_travel_time_through_layers_and_to_a_well():
     assert time == pytest.approx(np.pi * 0.13 * 0.25 / 3, rel=0.01)
 
 
+@pytest.mark.parametrize("cells", [25, 50, 200])
+@pytest.mark.parametrize("rate", [10.0, 100.0])
+def test_a_weak_well_is_never_reached_late(cells, rate):
+    well = ib.Well((703, 507), rate, 0.1)
+    flow = ib.Darcy(
+        ib.Grid((cells, cells), size=(1000, 1000)),
+        head={"xmin": 10.0, "xmax": 0.0},
+        wells={"W": well},
+    )
+    solution = flow.solve(np.full((cells, cells), 100.0))
+    undisturbed = 403 * 2.0
+    assert 0.75 * undisturbed < solution.value(ib.TravelTime((300, 507), "W", 2.0)) < undisturbed
+    assert solution.value(ib.TravelTime((300, 100), "W", 2.0)) == np.inf
+
+
+def test_an_injection_well_holds_the_largest_head():
+    solution = solved(wells={"W": ib.Well((3, 3), -9.0, 0.01)})
+    assert solution.value(ib.MaxHead()) == solution.head("W") > np.max(solution.heads)
+
+
+def test_outflows_balance_where_unequal_fixed_faces_meet():
+    flow = ib.Darcy(
+        ib.Grid((10, 10), size=(1000, 1000)),
+        head={"xmin": 1.0, "ymin": 0.0},
+        leakage=ib.Leaky(1e-2, 1.0),
+    )
+    solution = flow.solve(np.ones((10, 10)))
+    assert sum(map(solution.outflow, ("xmin", "ymin", "leakage"))) == pytest.approx(0, abs=1e-10)
+
+
 @pytest.mark.parametrize("shape", [(64, 64), (20, 20, 20)])
 def test_flux_weighted_travel_time_is_pore_volume_over_flow(shape):
     grid = ib.Grid(shape)
@@ -435,6 +470,21 @@ def solved(**options):
         (lambda: solved(wells={"W": ib.Well((9, 3), 1.0, 0.1)}), "outside the grid"),
         (lambda: solved(wells={"W": ib.Well((3, 3), 1.0, 0.0)}), "radius must be positive"),
         (lambda: solved().drawdown((1, 1)), "no wells"),
+        (lambda: solved(wells={"W": ib.Well((3, 3), 1.0, 0.5)}), "allow at most 0.179"),
+        (lambda: solved(recharge=np.where(ISLAND, 1, np.nan)), "missing or infinite in 6 active"),
+        (lambda: ib.Mesh(TRIANGLE, [[0, 1, 2], [2, 1, 0]]), "conduct twice"),
+        (
+            lambda: ib.Darcy(
+                ib.Grid((2, 2, 2)), THROUGH, coarsen=2, vertical_ratio=rough((2, 2, 2))
+            ),
+            "varies within",
+        ),
+        (
+            lambda: ib.Darcy(GRID, {"xmin": stats.uniform()}).solve(
+                np.ones((6, 6)), {"head.xmin": 2}
+            ),
+            "outside its distribution",
+        ),
         (lambda: solved(active=ISLAND).head((3.5, 1)), "inactive cell"),
         (lambda: solved(source=1.0).value(ib.EffectiveConductivity()), "no other inflow"),
         (lambda: solved().value(ib.MaxHead(((9, 9), (10, 10)))), "no active element"),

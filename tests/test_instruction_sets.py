@@ -50,6 +50,8 @@ def results(name):
 
 @pytest.mark.parametrize("name", [name for name in _core.INSTRUCTION_SETS if name != "baseline"])
 def test_each_build_agrees_with_the_baseline_to_rounding(name):
+    if "baseline" not in _core.INSTRUCTION_SETS:
+        pytest.skip("this build has no baseline to compare with")
     for key, expected in results("baseline").items():
         np.testing.assert_allclose(
             results(name)[key], expected, rtol=1e-11, atol=1e-11, err_msg=key

@@ -44,7 +44,7 @@ void bind_network(py::module_& module) {
         return tracker;
       }));
 
-  using Track = std::tuple<std::shared_ptr<Tracker>, Flags>;
+  using Track = std::tuple<std::shared_ptr<Tracker>, Flags, bool>;
   py::class_<Readout::Probe>(module, "Probe")
       .def(py::init([](Index in_case, const Rows& heads, const Rows& fluxes, const Rows& inputs,
                        bool peak, std::optional<Track> track) {
@@ -55,7 +55,8 @@ void bind_network(py::module_& module) {
         check(1 <= start.count && start.count <= 4, "a particle starts in one simplex");
         std::copy_n(probe.heads.columns.items.begin(), start.count, start.nodes.begin());
         std::copy_n(probe.heads.values.begin(), start.count, start.weights.begin());
-        probe.track = {std::get<0>(*track), start, buffer_of(std::get<1>(*track))};
+        probe.track = {std::get<0>(*track), start, buffer_of(std::get<1>(*track)),
+                       std::get<2>(*track)};
         return probe;
       }));
 

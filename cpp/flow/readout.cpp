@@ -40,7 +40,8 @@ void Readout::evaluate(const T* inputs, const T* all_heads, T* outputs) const {
         };
         if (!std::isnan(lane_of(total, lane)))
           set_lane(total, lane,
-                   track.tracker->time(track.start, track.target, of(heads), of(inputs)));
+                   track.tracker->time(track.start, track.target, track.captures, of(heads),
+                                       of(inputs)));
       }
     *outputs++ = total;
   }

@@ -13,6 +13,7 @@ struct Readout {
     std::shared_ptr<const Tracker> tracker;
     Tracker::Place start;
     Buffer<char> target;
+    bool captures;
   };
   // A sum over heads, the fluxes along edges and inputs, in one of the network's cases. It is
   // instead the greatest of its heads if `peak`, and a travel time if it has a tracker.

@@ -105,7 +105,7 @@ Id Tracker::way_out(Id pit, Strided heads) const {
   return -1;
 }
 
-double Tracker::time(Place place, const Buffer<char>& target, Strided heads,
+double Tracker::time(Place place, const Buffer<char>& target, bool captures, Strided heads,
                      Strided conductivity) const {
   double elapsed = 0;
   for (Index step = 0; step < 1000 + 20 * length(elements); ++step) {
@@ -115,6 +115,9 @@ double Tracker::time(Place place, const Buffer<char>& target, Strided heads,
     const auto open = [&](Id node) { return exits[node] == kOpenBoundary; };
     Move move;
     for (Id simplex : around[place.nodes[0]]) consider(simplex, place, heads, conductivity, move);
+    if (captures && move.simplex >= 0)
+      for (int k = 0; k <= dimension; ++k)
+        if (target[corners[Index{move.simplex} * (dimension + 1) + k]]) return elapsed;
     if (move.simplex < 0 && everywhere([&](Id node) { return exits[node] == kNone; }))
       if (const Id node = way_out(place.nodes[0], heads); node >= 0) {
         place = {1, {node}, {1.0}};

@@ -38,8 +38,10 @@ struct Tracker {
     double operator[](Index i) const { return data[i * stride]; }
   };
 
-  // Infinite if the particle ends anywhere but at nodes marked in `target`; NaN if it is lost.
-  double time(Place place, const Buffer<char>& target, Strided heads, Strided conductivity) const;
+  // Infinite if the particle ends anywhere but at nodes marked in `target`; NaN if it is lost. If
+  // `captures`, it arrives on entering any simplex that touches one, as a weak well makes no pit.
+  double time(Place place, const Buffer<char>& target, bool captures, Strided heads,
+              Strided conductivity) const;
 
  private:
   struct Move;

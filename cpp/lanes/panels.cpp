@@ -32,6 +32,7 @@ void PanelMatrix::multiply(const Real* in, double scale, Real* out) const {
     IB_UNROLL
     for (int row = 0; row < kPanel; ++row) sums[row] = scale != 0 ? out[row] * scale : 0.0;
     for (Index column = panel.begin; column < panel.end; ++column, entry += kPanel) {
+      __builtin_prefetch(reinterpret_cast<const char*>(entry) + 4096);
       IB_UNROLL
       for (int row = 0; row < kPanel; ++row) sums[row] = fma(in[column], entry[row], sums[row]);
     }

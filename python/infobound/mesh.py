@@ -55,6 +55,10 @@ class Mesh:
                 f"no {'area' if self.dimension == 2 else 'volume'} ({flat.sum()} in all); remesh "
                 "there"
             )
+        if repeats := self.cells - len(np.unique(np.sort(self.elements), axis=0)):
+            raise ValueError(
+                f"{repeats} elements repeat others, and would conduct twice; remove them"
+            )
         self.volumes = _checks.frozen(np.abs(signed) / math.factorial(self.dimension))
         self.boundaries = {
             name: self._boundary(name, each) for name, each in (boundaries or {}).items()
@@ -75,9 +79,11 @@ class Mesh:
             # Left to itself, meshio would first try a .msh file as ANSYS, and print the failure.
             found = (meshio.gmsh if os.fspath(path).lower().endswith(".msh") else meshio).read(path)
         except (Exception, SystemExit) as error:
+            cause = str(error) if isinstance(error, Exception) else ""
+            cause = cause or "it is empty, or is not in the format that its extension names"
             raise ValueError(
-                f"cannot read {os.fspath(path)!r} as a mesh ({error!r}); export it again, as a "
-                "Gmsh .msh file"
+                f"cannot read {os.fspath(path)!r} as a mesh: {cause}; export it again, as a Gmsh "
+                ".msh file"
             ) from None
 
         kinds = {block.type for block in found.cells} - {"vertex"}
@@ -91,7 +97,9 @@ class Mesh:
             raise ValueError("the mesh's triangles do not lie in a plane of constant z; flatten it")
 
         groups = {name: rows for name, rows in found.cell_sets.items() if ":" not in name}
-        if not groups and (tags := found.cell_data.get("gmsh:physical")):
+        if not groups and (
+            tags := found.cell_data.get("gmsh:physical") or found.cell_data.get("medit:ref")
+        ):
             numbers = {int(tag) for each in tags for tag in np.unique(each)} - {0}
             names = {
                 int(tag): name

@@ -144,7 +144,7 @@ class Probe:
         fluxes: _Rows,
         inputs: _Rows,
         peak: bool,
-        track: tuple[Tracker, _Ids] | None,
+        track: tuple[Tracker, _Ids, bool] | None,
         /,
     ) -> None: ...
 

@@ -15,15 +15,14 @@ from .._checks import Floats, Indices, Interval
 from .._distributions import Frozen, is_distribution
 from ..grid import Grid
 from .conditions import Leaky, Value, Well
-from .elements import Edges, Elements, Stencil, lumped
+from .elements import Edges, Elements, Inlet, Stencil, lumped
 from .grid_elements import GridElements
 from .limits import Limits
 from .mesh_elements import MeshElements
 from .problem import LEAKAGE, Problem
 
-# The least resistance, times 2 pi T, that joins a well to the nodes. A wider bore's drawdown is
-# corrected afterwards.
-_LEAST_WELL_LOG = 0.1
+# A bore must be narrower than this share of the radius at which it meets the nodes.
+_WIDEST_BORE = 0.9
 
 
 class Amount(NamedTuple):
@@ -41,12 +40,17 @@ class Entries(NamedTuple):
 
 
 class Bore(NamedTuple):
-    """A well's own node. Its true head is lower by `skin` * rate / transmissivity."""
+    """A well's own node. `log_ratio` is the log of its equivalent radius over its true one."""
 
     node: int
     rate: Amount
-    transmissivity: Stencil
-    skin: float
+    inlets: list[Inlet]
+    log_ratio: float
+
+    @property
+    def nodes(self) -> Indices:
+        """Those that it draws on."""
+        return np.concatenate([inlet.nodes.indices for inlet in self.inlets])
 
 
 class Assembly:
@@ -69,6 +73,15 @@ class Assembly:
         self.inputs = self.one + 1 + len(self.random)
         ratio = np.asarray(problem.vertical_ratio)
         self.vertical = self.per_element(ratio) if ratio.ndim else np.broadcast_to(ratio, self.one)
+        if (
+            ratio.ndim
+            and problem.coarsen > 1
+            and np.ptp(ratio.ravel()[self.elements.members], axis=1).any()
+        ):
+            raise ValueError(
+                "vertical_ratio varies within an element, where no one ratio can stand for it; use "
+                "coarsen=1, or upscale the conductivities first"
+            )
         self._edges = [self.elements.edges(self.vertical, self.inputs)]
         weights = self._edges[0].weights
         self.acute = isinstance(grid, Grid) or bool(weights.data.min() >= 0)
@@ -126,6 +139,11 @@ class Assembly:
             if value.shape not in (self._shape, self._shape[:2]):
                 raise ValueError(f"{name} has shape {value.shape}, but the grid has {self._shape}")
             value = self.per_element(np.broadcast_to(value.T, self._shape[::-1]).T)[elements]
+            if not np.isfinite(value).all():
+                raise ValueError(
+                    f"{name} is missing or infinite in {np.sum(~np.isfinite(value))} active "
+                    "elements; give each a value"
+                )
         factors = np.broadcast_to(value, count)
         return Amount(self.one, factors, (float(factors.min()), float(factors.max())))
 
@@ -154,6 +172,13 @@ class Assembly:
                     conductance,
                     at_nodes(leaky.head, f"leaky.{face}.head"),
                 )
+
+        # Where fixed faces meet, a node takes the mean of their heads, which widens both ranges.
+        own = dict(self._head_ranges)
+        for first, second in itertools.permutations(problem.head, 2):
+            if np.isin(self.face_nodes[first], self.face_nodes[second]).any():
+                ends = *self._head_ranges[first], *own[second]
+                self._head_ranges[first] = min(ends), max(ends)
 
     def _add_areal_terms(self, problem: Problem) -> None:
         def at_centres(value: Value, name: str, elements: Indices) -> Amount:
@@ -224,8 +249,13 @@ class Assembly:
     def _add_well(self, name: str, well: Well) -> Bore:
         node, self._node_count = self._node_count, self._node_count + 1
         inlets = self.elements.inlets(well, name)
-        true_log = math.log(inlets[0].reach / well.radius)
-        used_log = max(true_log, _LEAST_WELL_LOG)
+        if well.radius > (widest := _WIDEST_BORE * inlets[0].reach):
+            raise ValueError(
+                f"well {name!r} has radius {well.radius:g}, but the cells around it allow at most "
+                f"{widest:.3g}; use cells at least six times as wide as the radius, or make the "
+                "bore a boundary of a mesh"
+            )
+        log_ratio = math.log(inlets[0].reach / well.radius)
         # A link between the bore and a weighted mean of nodes is the same as these plain edges.
         ends: list[tuple[int, int]] = []
         rows = []
@@ -234,7 +264,7 @@ class Assembly:
             links = [(a, node, w) for a, w in pairs]
             links += [(a, b, -v * w) for (a, v), (b, w) in itertools.combinations(pairs, 2)]
             for tail, head, weight in links:
-                rows.append((len(ends), elements, 2 * math.pi / used_log * weight * shares))
+                rows.append((len(ends), elements, 2 * math.pi / log_ratio * weight * shares))
                 ends.append((tail, head))
         tails, heads = np.transpose(ends)
         self._edges.append(Edges(tails, heads, _sparse.matrix(rows, (len(ends), self.inputs))))
@@ -245,13 +275,7 @@ class Assembly:
             Stencil(np.array([node]), -rate.factors),
             rate._replace(range=(-rate.range[1], -rate.range[0])),
         )
-        total = Stencil(
-            *(
-                np.concatenate(each)
-                for each in zip(*(inlet.transmissivity for inlet in inlets), strict=True)
-            )
-        )
-        return Bore(node, rate, total, (true_log - used_log) / (2 * math.pi))
+        return Bore(node, rate, inlets, log_ratio)
 
     def _build(self, problem: Problem) -> None:
         size, real = self._node_count, self.elements.node_count
@@ -259,7 +283,6 @@ class Assembly:
         self.heads = np.concatenate([edges.heads for edges in self._edges], dtype=np.int32)
         self.used = np.zeros(size, dtype=bool)
         self.used[self.tails] = self.used[self.heads] = True
-        # Where faces meet, the node takes the mean of their heads.
         claims = np.bincount(np.concatenate([each.nodes for each in self._fixed]), minlength=size)
         free = self.used & (claims == 0)
         order = np.concatenate([np.flatnonzero(free), np.flatnonzero(~free)])

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from .. import _checks
 from .._distributions import Frozen, is_distribution
 
@@ -21,7 +23,10 @@ def checked(value: Value, name: str) -> Value:
     if callable(value):
         return value
     if isinstance(value, list | tuple) or getattr(value, "shape", None):
-        return _checks.frozen(_checks.finite(value, name).copy())
+        # Inactive cells may hold anything, so assembly checks the rest.
+        return _checks.frozen(
+            _checks.floats(np.ma.filled(np.ma.asarray(value) * 1.0, np.nan), name)
+        )
     return _checks.number(value, name)
 
 

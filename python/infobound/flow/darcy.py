@@ -93,6 +93,13 @@ class Darcy(Problem):
                 "others"
             )
         given = [_checks.number((values or {})[name], name) for name in names]
+        for name, value in zip(names, given, strict=True):
+            low, high = self._assembled(_memory.limit(memory)).random[name].support
+            if not low <= value <= high:
+                raise ValueError(
+                    f"{name} is {value:g}, outside its distribution's support ({low:g}, {high:g}); "
+                    "state a problem with that value"
+                )
         if self._is_column:
             return self._solve_column(cells.copy(), _memory.limit(memory))
         return self._solve_network(cells, given, _memory.limit(memory))

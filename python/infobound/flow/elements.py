@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -34,13 +34,18 @@ class Stencil(NamedTuple):
 class Inlet(NamedTuple):
     """Where a well meets one level of nodes.
 
-    The head that `nodes` interpolate is the true one at the distance `reach` from the well, and
-    `transmissivity` weights the conductivities of the elements around.
+    `transmissivity` weights the conductivities of the elements around. In a uniform aquifer, a
+    node's head is the true one at the distance that `distances` gives, or NaN on other levels.
     """
 
     nodes: Stencil
     transmissivity: Stencil
-    reach: float
+    distances: Callable[[Indices], Floats]
+
+    @property
+    def reach(self) -> float:
+        """Peaceman's equivalent radius, where the true head is the one that `nodes` interpolate."""
+        return math.exp(self.nodes.weights @ np.log(self.distances(self.nodes.indices)))
 
 
 class Elements(ABC):

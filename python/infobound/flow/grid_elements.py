@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -130,7 +131,14 @@ class GridElements(Elements):
         square = square[kept]
         if square.min() < 1 or np.any(square >= self.shape[:2]):
             raise too_near_boundary(name)
-        reach = _equivalent_radius(square, weights, *grid.spacing[:2])
+
+        def distances(nodes: Indices, level: int) -> Floats:
+            places = self.lattice(nodes)
+            found = np.exp(
+                _log_distances(places[:, None, :2] - square, *grid.spacing[:2]) @ weights
+            )
+            return np.where((places[:, 2:] == level).all(axis=1), found, np.nan)
+
         # The four elements around each node, and their weights, in every layer.
         around = np.array([self._numbers[i - 1 : i + 1, j - 1 : j + 1] for i, j in square]).reshape(
             4 * len(square), -1
@@ -147,7 +155,9 @@ class GridElements(Elements):
                 )
                 inlets.append(
                     Inlet(
-                        Stencil(nodes, weights), Stencil(around[:, layer], length * shares), reach
+                        Stencil(nodes, weights),
+                        Stencil(around[:, layer], length * shares),
+                        partial(distances, level=level),
                     )
                 )
         if not inlets:
@@ -191,9 +201,13 @@ class GridElements(Elements):
         raise ValueError(f"the point {point} is in an inactive cell; move it into the aquifer")
 
 
-def _equivalent_radius(square: NDArray[np.integer], weights: Floats, dx: float, dy: float) -> float:
-    """Peaceman's radius, for a well shared between nodes, from the lattice's Green's function."""
+def _log_distances(offsets: Floats, dx: float, dy: float) -> Floats:
+    """The lattice's Green's function, as the log of an apparent distance. It has a closed form
+    up to one step away, and beyond that the true distance is close."""
     along_x, along_y = (2 * a / b * math.atan(b / a) for a, b in ((dx, dy), (dy, dx)))
-    apart = np.abs(square[:, None] - square)
-    logs = np.array([[0, along_y], [along_x, 2]])[apart[..., 0], apart[..., 1]]
-    return math.hypot(dx, dy) / 4 * math.exp(weights @ logs @ weights - np.euler_gamma)
+    near = (
+        math.log(math.hypot(dx, dy) / 4) - np.euler_gamma + np.array([[0, along_y], [along_x, 2]])
+    )
+    i, j = np.abs(offsets[..., 0]).astype(int), np.abs(offsets[..., 1]).astype(int)
+    far = np.log(np.maximum(np.hypot(i * dx, j * dy), math.exp(near[0, 0])))
+    return np.asarray(np.where(np.maximum(i, j) <= 1, near[i.clip(max=1), j.clip(max=1)], far))

@@ -106,10 +106,14 @@ class MeshElements(Elements):
             shares += weight * around / around.sum()
         elements = np.flatnonzero(shares)
         return [
-            Inlet(nodes, Stencil(elements, shares[elements]), self._equivalent_radius(well, nodes))
+            Inlet(
+                nodes,
+                Stencil(elements, shares[elements]),
+                self._apparent_distances(well, nodes).take,
+            )
         ]
 
-    def _equivalent_radius(self, well: Well, loaded: Stencil) -> float:
+    def _apparent_distances(self, well: Well, loaded: Stencil) -> Floats:
         """From a uniform solve on the nearest nodes, with the true log r imposed beyond them."""
         from scipy.sparse import csr_array
         from scipy.sparse.linalg import spsolve
@@ -135,7 +139,7 @@ class MeshElements(Elements):
         known[inner] = spsolve(
             stiffness[inner][:, inner].tocsc(), (load - stiffness @ known)[inner]
         )
-        return math.exp(loaded.weights @ known[loaded.indices])
+        return np.asarray(np.exp(known))
 
     @cached_property
     def _gradients(self) -> Floats:

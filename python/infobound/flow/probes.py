@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 Place = Sequence[float] | str
 
+# In equivalent radii, which are a fifth of a cell or more.
+_NEAR_WELL = 10
+
 
 class ColumnProbes:
     """For a plain one-dimensional problem, whose solution is its heads and then two outflows."""
@@ -56,6 +59,7 @@ class Probes:
         self.problem, self.assembly = problem, assembly
         self._probes: list[_core.Probe] = []
         self._known: dict[Any, Goal] = {}
+        self._trackers: dict[bytes, _core.Tracker] = {}
 
     def __len__(self) -> int:
         return len(self._probes)
@@ -87,7 +91,13 @@ class Probes:
         return (mean + self.assembly.datum).clip(*self.assembly.limits.head())
 
     def max_head(self, region: Any) -> Goal:
-        peak = self._add(heads=self._region(region), peak=True)
+        nodes = self._region(region).indices
+        bores = [
+            bore.node for bore in self.assembly.bores.values() if np.isin(bore.nodes, nodes).any()
+        ]
+        peak = self._add(
+            heads=Stencil(np.append(nodes, np.array(bores, dtype=int)), np.ones(1)), peak=True
+        )
         return (peak + self.assembly.datum).clip(*self.assembly.limits.head())
 
     def outflow(self, face: str) -> Goal:
@@ -106,58 +116,73 @@ class Probes:
         return found.clip(*assembly.limits.outflow(face))
 
     def travel_time(self, point: Sequence[float], to: str, porosity: Floats) -> Goal:
-        assembly, elements = self.assembly, self.assembly.elements
+        assembly = self.assembly
         _checks.choice(to, "outlet", [*assembly.face_nodes, *assembly.bores])
         if porosity.shape not in ((), self.problem.grid.shape):
             raise ValueError(f"porosity must be a number or have shape {self.problem.grid.shape}")
         self.problem.check_positive(np.atleast_1d(porosity), "porosity")
         pores = assembly.per_element(np.broadcast_to(porosity, self.problem.grid.shape))
 
-        def marked(groups: list[Indices]) -> np.typing.NDArray[np.int8]:
-            flags = np.zeros(len(assembly.number), dtype=np.int8)
-            for nodes in groups:
-                flags[assembly.number[nodes]] = 1
-            return flags
+        if pores.tobytes() not in self._trackers:
+            self._trackers[pores.tobytes()] = self._tracker(pores)
+        is_well = to in assembly.bores
+        target = self._marked([assembly.bores[to].nodes if is_well else assembly.face_nodes[to]])
+        track = self._trackers[pores.tobytes()], target, is_well
+        return self._add(heads=assembly.elements.in_simplex(point), track=track).clip(0)
 
+    def _tracker(self, pores: Floats) -> _core.Tracker:
+        assembly, elements = self.assembly, self.assembly.elements
         real = np.arange(elements.node_count)
         points = np.zeros((len(assembly.number), elements.dimension))
         points[assembly.number[real]] = elements.points(real)
         corners, owners = elements.simplices()
-        closed = {
+
+        physical = assembly.limits._replace(monotone=True)
+        closed = {name for name in assembly.face_nodes if physical.outflow(name)[1] <= 0}
+        closed |= {
             name
             for name, each in assembly.inflows.items()
             if each.column == assembly.one and each.factors.min() >= 0
         }
-        physical = assembly.limits._replace(monotone=True)
-        closed |= {name for name in assembly.face_nodes if physical.outflow(name)[1] <= 0}
         outlets = [
             nodes for name, nodes in assembly.face_nodes.items() if name not in {LEAKAGE, *closed}
         ]
-        # Only obtuse elements make false pits, so on a grid a particle may stop anywhere.
+        # Only obtuse elements make false pits, so without them a particle may stop anywhere.
         exits = np.maximum(
-            marked([real if assembly.acute else assembly.sinks]), 2 * marked(outlets)
+            self._marked([real if assembly.acute else assembly.sinks]), 2 * self._marked(outlets)
         )
-        tracker = _core.Tracker(
+        return _core.Tracker(
             points, assembly.number[corners], owners, pores, assembly.vertical, exits
         )
-        target = (
-            assembly.tails[assembly.heads == assembly.bores[to].node]
-            if to in assembly.bores
-            else assembly.face_nodes[to]
-        )
-        return self._add(heads=elements.in_simplex(point), track=(tracker, marked([target]))).clip(
-            0
-        )
+
+    def _marked(self, groups: list[Indices]) -> np.typing.NDArray[np.int8]:
+        flags = np.zeros(len(self.assembly.number), dtype=np.int8)
+        for nodes in groups:
+            flags[self.assembly.number[nodes]] = 1
+        return flags
 
     def _head(self, place: Place, case: int) -> Goal:
-        bore = self._bore_at(place)
-        if bore is None:
-            return self._add(case, heads=self.assembly.elements.interpolation(_checks.point(place)))
-        head = self._add(case, heads=Stencil(np.array([bore.node]), np.ones(1)))
-        if not bore.skin:
-            return head
-        rate = self._input(bore.rate.column) * float(bore.rate.factors[0])
-        return head - bore.skin * rate / self._add(inputs=bore.transmissivity)
+        if (bore := self._bore_at(place)) is not None:
+            return self._add(case, heads=Stencil(np.array([bore.node]), np.ones(1)))
+        point = _checks.point(place)
+        around = self.assembly.elements.interpolation(point)
+        pieces = [around]
+        # Near a well, elements smooth out the logarithm of the distance. This puts it back.
+        for name, bore in self.assembly.bores.items():
+            distance = math.dist(point[:2], self.problem.wells[name].point)
+            for inlet in {int(each.nodes.indices[0]): each for each in bore.inlets}.values():
+                if self.problem.wells[name].radius < distance < _NEAR_WELL * inlet.reach:
+                    excess = np.nansum(
+                        around.weights * np.log(inlet.distances(around.indices) / distance)
+                    )
+                    share = excess / bore.log_ratio
+                    pieces.append(
+                        Stencil(
+                            np.append(inlet.nodes.indices, bore.node),
+                            share * np.append(-inlet.nodes.weights, 1),
+                        )
+                    )
+        return self._add(case, heads=Stencil(*map(np.concatenate, zip(*pieces, strict=True))))
 
     def _bore_at(self, place: Place) -> Bore | None:
         if isinstance(place, str):
@@ -232,7 +257,12 @@ class Probes:
         if heads is not None:
             heads = Stencil(self.assembly.number[heads.indices], heads.weights)
         rows = [_sparse.row(*(each or ())) for each in (heads, fluxes, inputs)]
-        key = case, peak, track and track[0], *(part.tobytes() for each in rows for part in each)
+        key = (
+            case,
+            peak,
+            track and (track[0], track[1].tobytes()),
+            *(part.tobytes() for each in rows for part in each),
+        )
         if key not in self._known:
             self._known[key] = Output(len(self._probes), endless=track is not None)
             self._probes.append(_core.Probe(case, rows[0], rows[1], rows[2], peak, track))
