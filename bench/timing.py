@@ -60,7 +60,5 @@ def heading(label):
 def peak_megabytes(code):
     """The peak memory of a fresh interpreter that runs `code`. Needs Linux."""
     probe = "print([x.split()[1] for x in open('/proc/self/status') if x.startswith('VmHWM')][0])"
-    output = subprocess.check_output(
-        [sys.executable, "-c", f"{code}\n{probe}"], cwd=os.path.dirname(__file__) or "."
-    )
+    output = subprocess.check_output([sys.executable, "-c", f"{code}\n{probe}"])
     return int(output.split()[-1]) / 1024
