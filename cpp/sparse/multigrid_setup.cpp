@@ -83,7 +83,8 @@ void Multigrid::assemble(const T* weights, Values<T> finest) const {
 // result is bounded however far a sample is from the typical weights.
 template <class T>
 void Multigrid::interpolate(const Level& level, Values<T> values, Id* marks) {
-  constexpr double kTiny = 1e-300;
+  // Links below this share of the diagonal are not worth sharing out.
+  constexpr double kWeak = 0.01, kTiny = 1e-300;
   const Coarsening& next = level.next;
   Id* const slot_of = marks;
   Neighbour* const common = reinterpret_cast<Neighbour*>(marks + level.size());
@@ -95,6 +96,7 @@ void Multigrid::interpolate(const Level& level, Values<T> values, Id* marks) {
       continue;
     }
     T ground = values.diagonal[node];
+    const T weak = kWeak * ground;
     Id slot = begin;
     for (Neighbour other : level.neighbours[node]) {
       ground -= values.links[other.slot];
@@ -104,7 +106,8 @@ void Multigrid::interpolate(const Level& level, Values<T> values, Id* marks) {
       }
     }
     for (Neighbour other : level.neighbours[node]) {
-      if (slot_of[other.node] >= begin) continue;
+      const T link = values.links[other.slot];
+      if (slot_of[other.node] >= begin || !any_less(weak, link)) continue;
       Id count = 0;
       for (Neighbour onward : level.neighbours[other.node]) {
         common[count] = {slot_of[onward.node], onward.slot};
@@ -113,7 +116,7 @@ void Multigrid::interpolate(const Level& level, Values<T> values, Id* marks) {
       if (count == 0) continue;
       T total = kTiny;
       for (Id k = 0; k < count; ++k) total += max(values.links[common[k].slot], 0.0);
-      const T weight = max(values.links[other.slot], 0.0), inverse = 1.0 / total;
+      const T weight = if_less(weak, link, link, T(0.0)), inverse = 1.0 / total;
       for (Id k = 0; k < count; ++k)
         values.shares[common[k].node] +=
             weight * (max(values.links[common[k].slot], 0.0) * inverse);
