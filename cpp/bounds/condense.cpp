@@ -10,7 +10,17 @@ namespace infobound {
 namespace {
 
 constexpr Index kLeastToCondense = 4096;
-constexpr int kBinBits = 7, kLowBits = 52 - kBinBits;
+
+// The bins in each octave of distance, as a power of two. Half as many are accurate enough for a
+// sample with light tails, and save a good part of the time unless it is large.
+int bin_bits_for(std::span<const double> values, const Law& law) {
+  constexpr Index kLarge = 1 << 18, kProbes = 256;
+  if (length(values) >= kLarge) return 7;
+  double spread = 0;
+  for (Index k = 0; k < kProbes; ++k)
+    spread += std::abs(values[k] - values[values.size() - 1 - k]) / kProbes;
+  return law.end(1) - law.end(-1) < 10 * spread ? 6 : 7;
+}
 
 // A bin's sums of weight * t^k for k = 0 to 3, with t the place within the bin.
 typedef double Sums __attribute__((vector_size(32)));
@@ -19,16 +29,18 @@ typedef double Sums __attribute__((vector_size(32)));
 // so widen geometrically from a floor.
 class Histogram {
  public:
-  explicit Histogram(int depth)
-      : floor_(std::ldexp(1.0, -depth)),
-        per_side_(Index{depth} << kBinBits),
+  Histogram(int depth, int bin_bits)
+      : bin_bits_(bin_bits),
+        floor_(std::ldexp(1.0, -depth)),
+        per_side_(Index{depth} << bin_bits),
         sums_(2 * per_side_) {}
 
   template <bool kWeighted>
   void add(std::span<const double> values, const double* weights, const Law& law) {
     constexpr Index kBatch = 128;
     const double low = law.end(-1), high = law.end(1), scale = 1 / law.unit(), floor = floor_;
-    const std::uint64_t first_bin = std::bit_cast<std::uint64_t>(floor) >> kLowBits;
+    const int bin_bits = bin_bits_, low_bits = 52 - bin_bits;
+    const std::uint64_t first_bin = std::bit_cast<std::uint64_t>(floor) >> low_bits;
     const Real low_side = as_reals(Word(-first_bin * sizeof(Sums)));
     const Real high_side = as_reals(Word((per_side_ - first_bin) * sizeof(Sums)));
     char* const table = reinterpret_cast<char*>(sums_.data());
@@ -46,8 +58,8 @@ class Histogram {
         const Real x = Real::load(from + i), above = x - low, below = high - x;
         const Word bits = as_words(fma(min(above, below), scale, floor));
         const Word side = as_words(if_less(below, above, high_side, low_side));
-        ((bits >> kLowBits << 5) + side).store(offsets + i);
-        (as_reals(((bits << kBinBits) & kMantissaBits) | kBitsOfOne) - 1.0).store(places + i);
+        ((bits >> low_bits << 5) + side).store(offsets + i);
+        (as_reals(((bits << bin_bits) & kMantissaBits) | kBitsOfOne) - 1.0).store(places + i);
       }
       constexpr Sums kOnes = {1, 1, 1, 1}, kOdd = {0, 1, 0, 1}, kUpper = {0, 0, 1, 1};
       IB_UNROLL
@@ -69,7 +81,8 @@ class Histogram {
 
   void pour_into(Law& law) const {
     const auto edge = [&](Index bin) {
-      return std::bit_cast<double>(std::bit_cast<std::int64_t>(floor_) + (bin << kLowBits)) -
+      return std::bit_cast<double>(std::bit_cast<std::int64_t>(floor_) +
+                                   (bin << (52 - bin_bits_))) -
              floor_;
     };
     for (Index bin = 0; bin < length(sums_); ++bin) {
@@ -84,6 +97,7 @@ class Histogram {
   }
 
  private:
+  int bin_bits_;
   double floor_;
   Index per_side_;
   std::vector<Sums> sums_;
@@ -95,7 +109,8 @@ Histogram histogram_of(std::span<const double> values, std::span<const double> w
   const Index parts = std::clamp<Index>(length(values) >> 19, 1, most_parts);
   const Index part_size = divide_up(length(values), parts);
   std::vector<Histogram> histograms;
-  for (Index part = 0; part < parts; ++part) histograms.emplace_back(depth);
+  for (Index part = 0; part < parts; ++part)
+    histograms.emplace_back(depth, bin_bits_for(values, law));
   parallel_for(parts, threads, [&](Index part, int) {
     const Index start = part * part_size;
     const auto own = values.subspan(start, std::min(part_size, length(values) - start));

@@ -8,8 +8,8 @@ namespace infobound {
 
 // The law of finite values whose extremes are `low` and `high`; `weights` is empty or positive.
 //
-// A large sample is condensed in one pass, into clusters whose width is at most 1/128 of their
-// distance from the nearer extreme. Bounds then move outward by about 1e-9 standard deviations,
+// A large sample is condensed in one pass, into clusters whose width is at most 1/64 of their
+// distance from the nearer extreme. Bounds then move outward by about 1e-8 of their width or less,
 // whatever the tilt. The result does not depend on `threads`.
 Law law_of(std::span<const double> values, std::span<const double> weights, double low, double high,
            int threads);
