@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 import infobound as ib
-from helpers import worst_means
+from helpers import ROOT, worst_means
 
 LAWS = {
     "normal": lambda rng, n: rng.standard_normal(n),
@@ -105,6 +105,11 @@ def test_a_pickled_tally_carries_on():
     restored.update(second)
     assert restored == tally_of(first, second, support=(0, 1))
     assert restored != tally_of(first, support=(0, 1))
+
+
+def test_a_tally_saved_in_the_first_format_still_opens():
+    saved = pickle.loads((ROOT / "tests/reference/tally-format-1.pickle").read_bytes())
+    assert saved == tally_of([2.0, 0.5, 2.0], support=(0, 3))
 
 
 def test_threads_can_share_a_tally():

@@ -13,7 +13,7 @@ Multifrontal::Multifrontal(Index nodes, std::span<const Link> links, std::span<c
   std::ranges::copy_if(entries, std::back_inserter(all),
                        [](Link e) { return e.first != e.second; });
   FrontTree tree(neighbours_of(nodes, all), order);
-  cost_ = tree.cost, place_ = std::move(tree.place), rest_ = std::move(tree.rest);
+  place_ = std::move(tree.place), rest_ = std::move(tree.rest);
   const Id count = Id(tree.fronts.size());
   children_ = Lists<Id>::gather(count + 1, [&](const auto& put) {
     for (Id f = 0; f < count; ++f)

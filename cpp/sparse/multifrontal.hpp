@@ -17,7 +17,6 @@ class Multifrontal {
   Multifrontal(Index nodes, std::span<const Link> links, std::span<const Link> entries,
                const Ids& order, bool solving);
 
-  double cost() const { return cost_; }
   Index workspace() const {
     return stack_size_[0] + stack_size_[1] + factor_size_ + (solving_ ? length(place_) : 0);
   }
@@ -48,7 +47,6 @@ class Multifrontal {
 
   Index eliminated_, stack_size_[2] = {}, factor_size_ = 0;
   bool solving_;
-  double cost_;
   Ids place_;
   std::vector<Front> fronts_;
   Lists<Id> children_;  // the last list holds the roots
