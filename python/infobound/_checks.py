@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -138,6 +138,17 @@ def finite(values: ArrayLike, name: str) -> Floats:
             f"{name} has {found}; repair or rerun them, since dropping failures biases the result"
         )
     return array
+
+
+def at_points(function: Callable[[Floats], ArrayLike], points: Floats, name: str) -> Floats:
+    """A user's function of points, as one finite value for each."""
+    values = finite(function(points), f"the result of the function for {name}")
+    if values.shape not in ((), points.shape[:1]):
+        raise ValueError(
+            f"the function for {name} must give one value for each of {len(points)} points, not "
+            f"shape {values.shape}"
+        )
+    return np.broadcast_to(values, len(points))
 
 
 def scan(values: Floats, name: str, limits: Interval = EVERYWHERE) -> _core.Scan:

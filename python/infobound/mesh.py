@@ -146,8 +146,7 @@ class Mesh:
 
     @cached_property
     def outer_facets(self) -> Indices:
-        facets, counts = np.unique(facets_of(self.elements), axis=0, return_counts=True)
-        return np.asarray(facets[counts == 1])
+        return outer_facets_of(self.elements)
 
     def __repr__(self) -> str:
         kind = "triangles" if self.dimension == 2 else "tetrahedra"
@@ -192,3 +191,9 @@ def facets_of(elements: Indices) -> Indices:
     return np.sort(elements)[:, list(itertools.combinations(range(width + 1), width))].reshape(
         -1, width
     )
+
+
+def outer_facets_of(elements: Indices) -> Indices:
+    """The facets that belong to only one of these elements."""
+    facets, counts = np.unique(facets_of(elements), axis=0, return_counts=True)
+    return np.asarray(facets[counts == 1])

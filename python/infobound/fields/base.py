@@ -89,14 +89,7 @@ def checked_mean(mean: Mean) -> Any:
 def mean_values(mean: Mean, where: Where) -> Floats:
     shape = shape_of(where)
     if callable(mean):
-        points = points_of(where)
-        values = _checks.finite(mean(points), "the mean function's result")
-        if values.shape not in ((), points.shape[:1]):
-            raise ValueError(
-                f"the mean function must give one value for each of {len(points)} points, not "
-                f"shape {values.shape}"
-            )
-        return np.broadcast_to(values, len(points)).reshape(shape).copy()
+        return _checks.at_points(mean, points_of(where), "the mean").reshape(shape).copy()
     if np.shape(mean) not in ((), shape):
         raise ValueError(
             f"the mean has shape {np.shape(mean)}, but is needed with shape {shape}; to have it "

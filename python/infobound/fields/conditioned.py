@@ -93,7 +93,7 @@ class ConditionedField(GaussianField):
         spread = _core.whiten(
             unexplained,
             np.empty((len(unexplained), 0)),
-            max(100 * TOLERANCE * self._between.max(), 0),
+            100 * TOLERANCE * self._between.max(),
         )[0]
         kernel = _core.kriged_sampler(
             found.kernel, kept.tolist(), observe, spread, self.gain(cells), False

@@ -17,7 +17,7 @@ from .conditioned import ConditionedField
 from .embedding import Embedding, embeddings, whole_spectrum
 from .field import Field
 from .linalg import WORST_CONDITION, resolved_factor
-from .matrix import MOST_DENSE, points_of
+from .matrix import MOST_DENSE, points_of, shape_of
 from .parts import Domain, Part, is_mirrored, parts_of
 
 _NO_BOUND = (
@@ -116,7 +116,7 @@ def _factored(field: GaussianField, part: Part) -> _Factored:
     if (
         isinstance(field, ConditionedField)
         and field.nugget == 0
-        and part.size == field.mean_at(part.where).size
+        and part.size == math.prod(shape_of(part.where))
     ):
         source[field.measured_exactly(part.where)] = -1
     if not (free := source == np.arange(part.size)).all():

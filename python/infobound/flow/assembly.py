@@ -125,12 +125,7 @@ class Assembly:
                 self.random[name].support,
             )
         if callable(value):
-            value = _checks.finite(value(points()), f"the function for {name}")
-            if value.shape not in ((), (count,)):
-                raise ValueError(
-                    f"the function for {name} must give one value for each of {count} points, not "
-                    f"shape {value.shape}"
-                )
+            value = _checks.at_points(value, points(), name)
         elif np.ndim(value):
             if elements is None:
                 raise ValueError(

@@ -86,23 +86,24 @@ class Darcy(Problem):
                 f"conductivity has shape {cells.shape}, but the grid has {self.grid.shape}"
             )
         self.check_positive(cells, "conductivity")
-        names = () if self._is_column else self.random
-        if set(values or {}) != set(names):
+        limit, values = _memory.limit(memory), values or {}
+        laws = {} if self._is_column else self._assembled(limit).random
+        if set(values) != set(laws):
             raise ValueError(
-                f"values must give a number for each of the random values {list(names)}, and no "
+                f"values must give a number for each of the random values {list(laws)}, and no "
                 "others"
             )
-        given = [_checks.number((values or {})[name], name) for name in names]
-        for name, value in zip(names, given, strict=True):
-            low, high = self._assembled(_memory.limit(memory)).random[name].support
+        given = [_checks.number(values[name], name) for name in laws]
+        for (name, law), value in zip(laws.items(), given, strict=True):
+            low, high = law.support
             if not low <= value <= high:
                 raise ValueError(
                     f"{name} is {value:g}, outside its distribution's support ({low:g}, {high:g}); "
                     "state a problem with that value"
                 )
         if self._is_column:
-            return self._solve_column(cells.copy(), _memory.limit(memory))
-        return self._solve_network(cells, given, _memory.limit(memory))
+            return self._solve_column(cells.copy(), limit)
+        return self._solve_network(cells, given, limit)
 
     @cached_property
     def _is_column(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats, Indices
-from ..mesh import Mesh, facets_of
+from ..mesh import Mesh, facets_of, outer_facets_of
 from .conditions import Well
 from .elements import Edges, Elements, Inlet, Stencil, lumped, significant, too_near_boundary
 
@@ -156,5 +156,4 @@ class MeshElements(Elements):
 
     @cached_property
     def _outer_nodes(self) -> Indices:
-        facets, counts = np.unique(facets_of(self._corners), axis=0, return_counts=True)
-        return np.unique(facets[counts == 1])
+        return np.unique(outer_facets_of(self._corners))
