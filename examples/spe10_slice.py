@@ -34,20 +34,36 @@ def read_slice(path):
     return np.log(permeability)
 
 
-def experiment(grid, log_k, seed):
+def slice_from(path, grid):
+    """A title, and the slice's log-permeability."""
+    if path:
+        return f"Column {COLUMN + 1} of the layer", read_slice(path)
+    print("No data file was given, so this run uses a synthetic slice.\n")
+    truth = ib.Field(ib.Matern(2.5, 14.0), mean=2.0, nugget=0.15)
+    return "A synthetic slice", truth.sample(grid, 1, seed=0)[0]
+
+
+def problem():
+    grid = ib.Grid((CELLS,), size=(CELLS * CELL_SIZE,))
+    return ib.Darcy(grid, head={"xmin": 0.0}, inflow={"xmax": 1.0}, source=1.0, coarsen=2)
+
+
+def goals_for(flow, nominal, seed):
+    u = ib.Head(flow.grid.size)
+    pilot = ib.simulate(flow, nominal, {"u": u}, SAMPLES, seed=seed)["u"]
+    m, s = pilot.mean, pilot.variance**0.5
+    return {"P(u > m)": u > m, "P(|u - m| < s)": u.between(m - s, m + s), "mean of u / m": u / m}
+
+
+def experiment(flow, log_k, seed):
     """The budgets, and for each goal its bound and the alternatives' directly sampled means."""
-    order = np.random.default_rng(seed).permutation(CELLS)
+    grid, order = flow.grid, np.random.default_rng(seed).permutation(CELLS)
     subsets = {percentage: order[: CELLS * percentage // 100] for percentage in PERCENTAGES}
     fits = {p: ib.fit(grid.centres[s], log_k[s], ib.SquaredExponential) for p, s in subsets.items()}
     nominal = fits[NOMINAL_PERCENTAGE].field
     print(fits[NOMINAL_PERCENTAGE])
 
-    flow = ib.Darcy(grid, head={"xmin": 0.0}, inflow={"xmax": 1.0}, source=1.0, coarsen=2)
-    u = ib.Head(grid.size)
-    pilot = ib.simulate(flow, nominal, {"u": u}, SAMPLES, seed=seed)["u"]
-    m, s = pilot.mean, pilot.variance**0.5
-    goals = {"P(u > m)": u > m, "P(|u - m| < s)": u.between(m - s, m + s), "mean of u / m": u / m}
-
+    goals = goals_for(flow, nominal, seed)
     budgets = [ib.relative_entropy(fit.field, nominal, grid) for fit in fits.values()]
     bounds = ib.bound(ib.simulate(flow, nominal, goals, SAMPLES, seed=seed + 1), kl=budgets)
     runs = [ib.simulate(flow, f.field, goals, SAMPLES, seed=seed + 1) for f in fits.values()]
@@ -126,18 +142,12 @@ def main():
     parser.add_argument("--seed", type=int, default=1, help="decides the subsets and the samples")
     options = parser.parse_args()
 
-    grid = ib.Grid((CELLS,), size=(CELLS * CELL_SIZE,))
-    if options.path:
-        title, log_k = f"Column {COLUMN + 1} of the layer", read_slice(options.path)
-    else:
-        print("No data file was given, so this run uses a synthetic slice.\n")
-        truth = ib.Field(ib.Matern(2.5, 14.0), mean=2.0, nugget=0.15)
-        title, log_k = "A synthetic slice", truth.sample(grid, 1, seed=0)[0]
-
-    budgets, bounds, direct, order = experiment(grid, log_k, options.seed)
+    flow = problem()
+    title, log_k = slice_from(options.path, flow.grid)
+    budgets, bounds, direct, order = experiment(flow, log_k, options.seed)
     all_inside = report(budgets, bounds, direct)
     used = order[: CELLS * NOMINAL_PERCENTAGE // 100]
-    draw(grid, log_k, used, budgets, bounds, direct, title).savefig(options.plot, dpi=120)
+    draw(flow.grid, log_k, used, budgets, bounds, direct, title).savefig(options.plot, dpi=120)
     print(f"The plot is in {options.plot}.")
     return 0 if all_inside else 1
 

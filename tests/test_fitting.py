@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import optimize, stats
+from scipy import linalg, optimize, stats
 
 import infobound as ib
 from helpers import REFERENCE, field_of
@@ -73,9 +73,156 @@ def test_a_parameter_that_the_data_do_not_decide_is_reported():
         ([0, 1], [1, 2], "at least 4"),
         ([0, 1, 2, 3], [1, 1, 1, 1], "values are equal"),
         ([1, 1, 1, 1], [1, 2, 3, 4], "points coincide"),
-        ([0, 1, 1, 3], [1, 2, 2, 4], "duplicate rows"),
     ],
 )
 def test_bad_data_name_their_cause(points, values, message):
     with pytest.raises(ValueError, match=message):
         ib.fit(points, values, ib.Exponential)
+
+
+def dense_log_likelihood(field, points, values, design=None):
+    """The restricted one, as the density of orthonormal contrasts, if there is a design."""
+    covariance, residual = field.covariance_matrix(points), values - field.mean_at(points)
+    if design is not None:
+        contrasts = linalg.null_space(design.T)
+        covariance, residual = contrasts.T @ covariance @ contrasts, contrasts.T @ residual
+    return stats.multivariate_normal(cov=covariance).logpdf(residual)
+
+
+def anisotropic_wells(dimension, n=120):
+    points = np.random.default_rng(dimension).uniform(0, 100, (n, dimension))
+    covariance = ib.Matern(2.0, (40.0, 15.0, 10.0)[:dimension], angles=[30] * (dimension > 1))
+    return points, ib.Field(covariance, lambda x: x[:, 0] / 50, 0.1).sample(points, 1, 3)[0]
+
+
+@pytest.mark.parametrize("restricted", [False, True])
+@pytest.mark.parametrize(
+    ("dimension", "family", "options"),
+    [
+        (1, ib.Exponential, {"trend": "quadratic"}),
+        (2, ib.Spherical, {"anisotropy": "axes"}),
+        (2, ib.Matern, {"anisotropy": True, "trend": "linear"}),
+        (2, ib.Matern, {"smoothness": 0.9}),
+        (2, ib.Matern, {"smoothness": 2.5, "fixed": {"nugget": 0.3}}),
+        (2, ib.SquaredExponential, {"anisotropy": True, "fixed": {"angle_z": 20, "variance": 1}}),
+        (2, ib.Exponential, {"fixed": {"length": 20, "nugget": 0}}),
+        (2, (ib.Exponential, ib.SquaredExponential), {}),
+        (3, ib.Matern, {"anisotropy": "rotated"}),
+        (3, ib.Exponential, {"anisotropy": True, "trend": "linear"}),
+    ],
+)
+def test_every_model_ends_at_a_maximum_of_the_true_likelihood(
+    dimension, family, options, restricted
+):
+    points, values = anisotropic_wells(dimension)
+    fit = ib.fit(points, values, family, restricted=restricted, **options)
+    degree = ["constant", "linear", "quadratic"].index(options.get("trend", "constant"))
+    design = np.column_stack([np.ones(len(points)), *(points**k for k in range(1, degree + 1))])
+
+    def height(field):
+        return dense_log_likelihood(field, points, values, design if restricted else None)
+
+    assert fit.converged
+    assert fit.log_likelihood == pytest.approx(height(fit.field), abs=1e-6)
+    for name, value in fit.field.parameters.items():
+        if name in options.get("fixed", {}):
+            assert value == options["fixed"][name]
+        elif name != "smoothness" and name not in fit.at_limit:
+            for factor in (0.997, 1.003):
+                nearby = fit.field.with_parameters({name: value * factor})
+                assert height(nearby) < fit.log_likelihood + 1e-6
+
+
+def test_the_trend_is_generalised_least_squares():
+    points, values = anisotropic_wells(2)
+    points += 3e6
+    fit = ib.fit(points, values, ib.Exponential, trend="linear")
+    design = np.column_stack([np.ones(len(points)), points - points.mean(axis=0)])
+    weighted = np.linalg.solve(fit.field.covariance_matrix(points), design)
+    expected = np.linalg.solve(design.T @ weighted, weighted.T @ values)
+    assert [fit.parameters[k] for k in ("mean", "trend_x", "trend_y")] == pytest.approx(expected)
+    assert fit.field.mean_at(points) == pytest.approx(design @ expected)
+
+
+def test_a_fixed_mean_and_a_vertical_anisotropy():
+    points, values = anisotropic_wells(3)
+    fit = ib.fit(points, values, ib.Matern, anisotropy="vertical", fixed={"mean": 1.0})
+    x, y, z = fit.field.covariance.length
+    assert (fit.field.mean, x) == (1.0, y)
+    assert z < x
+    assert fit.log_likelihood == pytest.approx(dense_log_likelihood(fit.field, points, values))
+
+
+def test_many_wells_recover_the_anisotropy_and_the_smoothness():
+    points, values = anisotropic_wells(2, 400)
+    fit = ib.fit(points, values, ib.Matern, anisotropy=True, trend="linear")
+    lags = [np.array([20.0, -10, 10]), np.array([10.0, 15, 0])]
+    found, true = fit.field.covariance, ib.Matern(1.0, (40.0, 15.0), angles=30)
+    assert found.at_lags(lags) / found.variance == pytest.approx(true.at_lags(lags), abs=0.2)
+
+    line = np.arange(200.0)
+    values = ib.Field(ib.Matern(1.0, 6.0, 1.2)).sample(line, 1, 1)[0]
+    free = ib.fit(line, values, ib.Matern, smoothness="fit", fixed={"nugget": 0})
+    assert free.field.covariance.smoothness == pytest.approx(1.2, abs=0.3)
+    assert (
+        free.log_likelihood
+        >= ib.fit(line, values, ib.Matern, smoothness=1.2, fixed={"nugget": 0}).log_likelihood
+    )
+
+
+def test_repeated_coordinates():
+    points, values = wells(1, 40)
+    plain = ib.fit(points, values, ib.Exponential)
+    twice = ib.fit(np.vstack([points, points[:5]]), np.append(values, values[:5]), ib.Exponential)
+    assert twice.field == plain.field
+    assert "5 row(s) repeat" in str(twice)
+
+    points, values = np.vstack([points, points[:5]]), np.append(values, values[:5] + 0.5)
+    differing = ib.fit(points, values, ib.Exponential)
+    assert differing.field.nugget > 0.01
+    assert differing.log_likelihood == pytest.approx(
+        log_likelihood(differing.field, points, values)
+    )
+    with pytest.raises(ValueError, match="leave the nugget free"):
+        ib.fit(points, values, ib.Exponential, fixed={"nugget": 0})
+
+
+def test_a_parameter_at_a_limit_is_named():
+    fit = ib.fit(*wells(1), ib.Exponential, limits={"length": (1.0, 3.0)})
+    assert fit.field.covariance.length == pytest.approx(3.0)
+    assert "length" in fit.at_limit
+    assert "length is at the search's upper limit" in str(fit)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"fixed": {"lenght": 3}}, "unknown parameter 'lenght'"),
+        ({"fixed": {"length": -3}}, "length must be positive"),
+        ({"fixed": {"mean": 0}, "trend": "linear"}, "no trend"),
+        ({"limits": {"length": (0, 5)}}, "must be positive"),
+        ({"anisotropy": "vertical"}, "no vertical anisotropy"),
+        ({"trend": "cubic"}, "unknown trend"),
+        ({"smoothness": 2}, "has no smoothness"),
+    ],
+)
+def test_bad_options_name_their_cause(options, message):
+    with pytest.raises(ValueError, match=message):
+        ib.fit(*wells(1), ib.Exponential, **options)
+
+
+def test_points_on_a_line_show_no_anisotropy_and_no_trend_across_it():
+    x, values = np.linspace(0, 100, 60), wells(1)[1]
+    points = np.column_stack([x, 2 * x])
+    with pytest.raises(ValueError, match="lie in a line"):
+        ib.fit(points, values, ib.Exponential, anisotropy=True)
+    assert "trend_y" not in ib.fit(points, values, ib.Exponential, trend="linear").parameters
+
+
+@pytest.mark.slow
+def test_borden(data):
+    table = np.loadtxt(data / "wells/borden.csv", delimiter=",", skiprows=1)
+    fit = ib.fit(table[:, 1:4], np.log(table[:, 4]), ib.Exponential, anisotropy="vertical")
+    assert fit.count == 1188 - 36
+    assert fit.log_likelihood == pytest.approx(log_likelihood(fit.field, fit.points, fit.values))
+    assert fit.parameters["length_xy"] > 10 * fit.parameters["length_z"]

@@ -6,16 +6,18 @@
 
 #include <span>
 
-#include "lanes/check.hpp"
+#include "lanes/memory.hpp"
 
 namespace infobound {
 
 namespace py = pybind11;
 
 using Array = py::array_t<double, py::array::c_style | py::array::forcecast>;
+using IdArray = py::array_t<Id, py::array::c_style | py::array::forcecast>;
 using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
-inline std::span<const double> view(const Array& array) {
+template <class T, int kFlags>
+std::span<const T> view(const py::array_t<T, kFlags>& array) {
   return {array.data(), static_cast<std::size_t>(array.size())};
 }
 
@@ -25,8 +27,15 @@ auto without_gil(const Work& work) {
   return work();
 }
 
+// Gives Ctrl-C its chance, from work that has let go of the GIL.
+inline void check_signals() {
+  const py::gil_scoped_acquire acquire;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
 void bind_bounds(py::module_& module);
 void bind_field(py::module_& module);
+void bind_fit(py::module_& module);
 void bind_flow(py::module_& module);
 void bind_sampling(py::module_& module);
 void bind_tally(py::module_& module);

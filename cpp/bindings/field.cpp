@@ -1,31 +1,15 @@
+#include "bindings/dense.hpp"
 #include "bindings/sparse.hpp"
 #include "field/cholesky.hpp"
 #include "field/circulant.hpp"
+#include "field/derived.hpp"
 #include "field/kriged.hpp"
-#include "field/likelihood.hpp"
 #include "field/markov.hpp"
-#include "field/matern.hpp"
+#include "field/sequential.hpp"
 #include "sampling/arrays.hpp"
 
 namespace infobound {
 namespace {
-
-Eigen::MatrixXd matrix_of(const Array& array) {
-  check(array.ndim() == 2, "a matrix needs two axes");
-  return Eigen::Map<const Eigen::MatrixXd>(array.data(), array.shape(1), array.shape(0))
-      .transpose();
-}
-
-Eigen::VectorXd vector_of(const Array& array) {
-  return Eigen::Map<const Eigen::VectorXd>(array.data(), array.size());
-}
-
-Array array_of(const Eigen::MatrixXd& matrix) {
-  Array array({matrix.rows(), matrix.cols()});
-  Eigen::Map<Eigen::MatrixXd>(array.mutable_data(), matrix.cols(), matrix.rows()) =
-      matrix.transpose();
-  return array;
-}
 
 PanelMatrix panels_of(const Array& array) {
   const auto entries = array.unchecked<2>();
@@ -46,26 +30,25 @@ using SharedSampler = std::shared_ptr<Sampler>;
 }  // namespace
 
 void bind_field(py::module_& module) {
-  py::class_<Matern>(module, "Matern")
-      .def(py::init<double>())
-      .def("__call__", [](const Matern& self, const Array& distances) {
-        Array result(std::vector<Index>(distances.shape(), distances.shape() + distances.ndim()));
+  py::class_<Correlation>(module, "Correlation")
+      .def(py::init<std::optional<double>>())
+      .def("__call__",
+           [](const Correlation& self, const Array& distances) {
+             Array result(
+                 std::vector<Index>(distances.shape(), distances.shape() + distances.ndim()));
+             double* const out = result.mutable_data();
+             without_gil([&] { self.at_distances(view(distances), out); });
+             return result;
+           })
+      .def("between", [](const Correlation& self, const Array& rows, const Array& columns,
+                         double variance) {
+        check(rows.ndim() == 2 && columns.ndim() == 2 && rows.shape(1) == columns.shape(1) &&
+                  rows.shape(1) > 0 && rows.shape(1) <= 3,
+              "the points do not match");
+        Array result({rows.shape(0), columns.shape(0)});
         double* const out = result.mutable_data();
-        without_gil([&] {
-          std::transform(distances.data(), distances.data() + distances.size(), out,
-                         std::cref(self));
-        });
+        without_gil([&] { self.between(view(rows), view(columns), rows.shape(1), variance, out); });
         return result;
-      });
-
-  py::class_<NuggetProfile>(module, "NuggetProfile")
-      .def(py::init([](const Array& correlation, const Array& values) {
-        return without_gil(
-            [&] { return NuggetProfile(matrix_of(correlation), vector_of(values)); });
-      }))
-      .def("__call__", [](const NuggetProfile& self, double share) {
-        const auto fit = self(share);
-        return std::tuple(fit.log_likelihood, fit.mean, fit.sill);
       });
 
   py::class_<Stream>(module, "Stream")
@@ -102,6 +85,28 @@ void bind_field(py::module_& module) {
                return std::make_shared<KrigedSampler>(base, std::move(kept), panels_of(observe),
                                                       panels_of(spread), panels_of(gain), shared);
              });
+  module.def(
+      "sequential_sampler",
+      [](const Array& places, const IdArray& order, const IdArray& candidates, Index neighbours,
+         const Correlation& correlation, double variance, double nugget, Index noisy, int threads) {
+        return without_gil([&]() -> SharedSampler {
+          return std::make_shared<SequentialSampler>(view(places), view(order), view(candidates),
+                                                     neighbours, correlation, variance, nugget,
+                                                     noisy, threads);
+        });
+      });
+  module.def("mapped_sampler",
+             [](SharedSampler base, const Array& shift, const Array& table,
+                double reach) -> SharedSampler {
+               return std::make_shared<MappedSampler>(base, copy_of(shift), copy_of(table), reach);
+             });
+  module.def("gathered_sampler", [](SharedSampler base, const IdArray& parents) -> SharedSampler {
+    return std::make_shared<GatheredSampler>(
+        base, std::vector<Index>(parents.data(), parents.data() + parents.size()));
+  });
+  module.def("stored_sampler", [](const Array& fields, Index size) -> SharedSampler {
+    return std::make_shared<StoredSampler>(copy_of(fields), size);
+  });
   module.def("whiten", [](const Array& covariance, const Array& with_field, double tolerance) {
     const Whitening found = without_gil(
         [&] { return whiten(matrix_of(covariance), matrix_of(with_field), tolerance); });

@@ -9,6 +9,7 @@ PYBIND11_MODULE(INFOBOUND_MODULE, module) {
   bind_tally(module);
   bind_bounds(module);
   bind_field(module);
+  bind_fit(module);
   bind_flow(module);
   bind_sampling(module);
 }

@@ -5,7 +5,6 @@
 
 namespace infobound {
 
-using IdArray = py::array_t<Id, py::array::c_style | py::array::forcecast>;
 // A compressed sparse row matrix: starts, columns and values.
 using Rows = std::tuple<IdArray, IdArray, Array>;
 

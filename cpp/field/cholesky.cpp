@@ -109,6 +109,12 @@ Whitening whiten(const Eigen::MatrixXd& covariance, const Eigen::MatrixXd& with_
                  double tolerance) {
   const Index size = covariance.rows();
   check(covariance.cols() == size && with_field.rows() == size, "the covariances do not match");
+  // Pivoting is far slower, and is needed only near a singular matrix.
+  const Eigen::LLT<Eigen::MatrixXd> plain(covariance);
+  if (size > 0 && plain.info() == Eigen::Success &&
+      plain.matrixLLT().diagonal().array().square().minCoeff() >
+          std::max(1e-4 * covariance.diagonal().maxCoeff(), tolerance))
+    return {plain.matrixL(), plain.solve(with_field).transpose()};
   const auto column_of = [&](Index, Index, Index column, Index) {
     return Eigen::MatrixXd(covariance.col(column));
   };

@@ -14,7 +14,7 @@ KrigedSampler::KrigedSampler(std::shared_ptr<const Sampler> base, std::vector<In
       shared_(shared),
       normals_(round_up(spread_.columns(), Noise::kStep)),
       residual_at_(std::max(base_->workspace(), gain_.padded_rows())) {
-  check(observe_.columns() == base_->size() && spread_.rows() == observe_.rows() &&
+  check(observe_.columns() <= base_->size() && spread_.rows() == observe_.rows() &&
             gain_.columns() == observe_.rows() && gain_.rows() == length(kept_) && !kept_.empty() &&
             std::adjacent_find(kept_.begin(), kept_.end(), std::greater_equal()) == kept_.end() &&
             kept_.front() >= 0 && kept_.back() < base_->size(),
@@ -26,7 +26,7 @@ void KrigedSampler::draw(Noise& noise, Real* work) const {
   Real* const normals = residual + observe_.padded_rows();
   base_->draw(noise, work);
   shared_ ? noise.fill_shared(normals, normals_) : noise.fill(normals, normals_);
-  observe_.multiply(work, 0, residual);
+  observe_.multiply(work + base_->size() - observe_.columns(), 0, residual);
   spread_.multiply(normals, -1, residual);
   for (Index i = 0; i < length(kept_); ++i) work[i] = work[kept_[i]];
   std::fill(work + length(kept_), work + gain_.padded_rows(), 0.0);

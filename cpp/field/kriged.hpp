@@ -14,7 +14,7 @@ namespace infobound {
 // the doubted summaries of the field, and is `shared` between the inner samples of one outer draw.
 class KrigedSampler final : public Sampler {
  public:
-  // `kept` rises.
+  // `kept` rises. If `observe` has fewer columns than f has values, it takes the last ones.
   KrigedSampler(std::shared_ptr<const Sampler> base, std::vector<Index> kept, PanelMatrix observe,
                 PanelMatrix spread, PanelMatrix gain, bool shared);
 

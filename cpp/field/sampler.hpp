@@ -4,8 +4,8 @@
 
 namespace infobound {
 
-// A linear map from standard normals to a Gaussian vector with mean zero. It is immutable, so
-// threads can share it.
+// A map from standard normals to a field: for a Gaussian one, linear and with mean zero. It is
+// immutable, so threads can share it.
 class Sampler {
  public:
   virtual ~Sampler() = default;

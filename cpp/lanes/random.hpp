@@ -17,6 +17,8 @@ class Noise {
   virtual void fill(Real* out, Index count) = 0;
   // The same, for variates that the inner samples of one outer draw share. Call it at most once.
   virtual void fill_shared(Real* out, Index count) { fill(out, count); }
+  // The index of the sample in the first lane.
+  virtual std::uint64_t first_sample() const { return 0; }
 };
 
 // Names the random numbers of a run.
@@ -32,6 +34,7 @@ class RandomNoise final : public Noise {
   RandomNoise(const Stream& stream, std::uint64_t first_sample);
   void fill(Real* out, Index count) override;
   void fill_shared(Real* out, Index count) override;
+  std::uint64_t first_sample() const override { return samples_[0]; }
 
  private:
   void seed(Word position, std::uint64_t flip);

@@ -19,11 +19,17 @@ from .fields.covariance import Covariance, Exponential, Matern, Spherical, Squar
 from .fields.divergence import chi_squared, relative_entropy, renyi_divergence
 from .fields.field import Field
 from .fields.fisher import Screening, screening
-from .fields.fitting import Fit, fit
 from .fields.landscape import Landscape, landscape
 from .fields.markov import MarkovField
 from .fields.sampler import FieldSampler
 from .fields.score import Derivatives, derivatives
+from .fields.trend import Trend
+from .fitting.comparison import Comparison
+from .fitting.diagnostics import CrossValidation, Normality
+from .fitting.fit import fit
+from .fitting.refits import Refits
+from .fitting.result import Fit
+from .fitting.variogram import Variogram, variogram
 from .flow.conditions import Leaky, Well
 from .flow.darcy import Darcy
 from .flow.goals import (
@@ -45,6 +51,10 @@ from .sampling.finite_step import Sensitivity, sensitivity
 from .sampling.program import SampleError
 from .sampling.run import Run
 from .sampling.simulate import simulate
+from .study.assess import assess
+from .study.finding import Finding
+from .study.result import Study
+from .study.verdict import Limit, Verdict
 
 __version__ = "0.1.0"
 
@@ -54,9 +64,11 @@ __all__ = [
     "BlockMeans",
     "Bound",
     "Bounds",
+    "Comparison",
     "ConditionedField",
     "Conductivities",
     "Covariance",
+    "CrossValidation",
     "Cumulant",
     "Darcy",
     "Derivatives",
@@ -65,6 +77,7 @@ __all__ = [
     "Exponential",
     "Field",
     "FieldSampler",
+    "Finding",
     "Fit",
     "Function",
     "GaussianField",
@@ -75,6 +88,7 @@ __all__ = [
     "Landscape",
     "Leaky",
     "LeastBudget",
+    "Limit",
     "MarkovField",
     "Matern",
     "MaxHead",
@@ -82,7 +96,9 @@ __all__ = [
     "Mesh",
     "Moments",
     "Nested",
+    "Normality",
     "Outflow",
+    "Refits",
     "Run",
     "SampleError",
     "Screening",
@@ -90,9 +106,14 @@ __all__ = [
     "Solution",
     "Spherical",
     "SquaredExponential",
+    "Study",
     "Tally",
     "TravelTime",
+    "Trend",
+    "Variogram",
+    "Verdict",
     "Well",
+    "assess",
     "bound",
     "chi_squared",
     "derivatives",
@@ -104,4 +125,5 @@ __all__ = [
     "screening",
     "sensitivity",
     "simulate",
+    "variogram",
 ]

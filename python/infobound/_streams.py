@@ -15,6 +15,13 @@ def seed_or_fresh(seed: int | None) -> int:
     return _checks.whole(seed, "seed", least=0)
 
 
+def child(seed: int, *path: int) -> int:
+    """A seed for one part of a job, independent of the job's own and of any other part's."""
+    return int(
+        np.random.SeedSequence(seed, spawn_key=(2**31, *path)).generate_state(1, np.uint64)[0]
+    )
+
+
 def stream(seed: int, inner: int = 1, purpose: int = 0) -> _core.Stream:
     """Sample i belongs to outer draw i // inner. Each purpose has independent numbers."""
     words = np.random.SeedSequence(seed, spawn_key=(purpose,)).generate_state(9, np.uint64)

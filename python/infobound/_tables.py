@@ -11,14 +11,16 @@ MOST_ROWS = 24
 
 
 class Table(NamedTuple):
-    """The first row is the heading, and the first column holds labels."""
+    """The first row is the heading, and the first column holds labels. A long table is cut short
+    unless it must be `whole`."""
 
     title: str
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
+    whole: bool = False
 
     def shown(self) -> Sequence[Sequence[str]]:
-        if len(self.rows) <= MOST_ROWS:
+        if self.whole or len(self.rows) <= MOST_ROWS:
             return self.rows
         return [
             *self.rows[: MOST_ROWS // 2],

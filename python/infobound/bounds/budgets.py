@@ -25,7 +25,7 @@ class Scale(NamedTuple):
         return f"renyi (order {self.order:g})" if self.name == "renyi" else self.name
 
 
-_ENTROPY = Scale("kl", 1.0)
+ENTROPY = Scale("kl", 1.0)
 
 
 def read_budgets(
@@ -40,7 +40,7 @@ def read_budgets(
     if (renyi is None) != (order is None):
         raise TypeError("renyi= and order= go together, as in renyi=0.1, order=3")
     if kl is not None:
-        scale, given = _ENTROPY, kl
+        scale, given = ENTROPY, kl
     elif chi_squared is not None:
         scale, given = Scale("chi_squared", 2.0), chi_squared
     else:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
+from .._checks import Interval
 from .budgets import Scale
 from .source import Budget, Precision, Side, Source
 
@@ -53,10 +55,17 @@ def least_budget(
 
     if not passes(math.inf):
         return math.inf
-    safe, unsafe = 1e-30, 1e300 if scale.name == "chi_squared" else 1e12
-    if limit == source.nominal or passes(safe):
+    if limit == source.nominal:
         return 0.0
+    return crossing(passes, 1e300 if scale.name == "chi_squared" else 1e12)[0]
+
+
+def crossing(passes: Callable[[float], bool], most: float) -> Interval:
+    """Two budgets close together, of which only the second passes; zeros if all do."""
+    safe, unsafe = 1e-30, most
+    if passes(safe):
+        return 0.0, 0.0
     while unsafe > safe * (1 + 1e-10):
         middle = math.sqrt(safe) * math.sqrt(unsafe)
         safe, unsafe = (safe, middle) if passes(middle) else (middle, unsafe)
-    return safe
+    return safe, unsafe

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks
-from .._checks import Floats, Interval
+from .._checks import Floats, Indices, Interval
 from .._tables import Table, Tabular
 from . import wording
 from .band import Band, band
@@ -25,6 +25,25 @@ class LeastBudget(NamedTuple):
 
     guaranteed: float
     estimate: float
+
+
+def quantile_levels(level: ArrayLike) -> Floats:
+    levels = _checks.floats(level, "the quantile's level")
+    if not levels.size:
+        raise ValueError("the quantile's level is empty; give at least one number")
+    for each in levels.flat:
+        _checks.fraction(each, "a quantile's level")
+    return levels
+
+
+def open_interval(above: float | None, below: float | None) -> Interval:
+    if above is None and below is None:
+        raise TypeError("give above=, below= or both")
+    low = -math.inf if above is None else _checks.number(above, "above", infinite=True)
+    high = math.inf if below is None else _checks.number(below, "below", infinite=True)
+    if low >= high:
+        raise ValueError(f"no value is above {low:g} and below {high:g}; swap them")
+    return low, high
 
 
 class Bound(Tabular):
@@ -138,22 +157,13 @@ class Bound(Tabular):
     def quantile(self, level: ArrayLike) -> Bound:
         """A bound on a quantile, such as 0.9 for the value that the goal stays below 90% of the
         time. It needs no support. The axes of several levels follow the budget's."""
-        levels = _checks.floats(level, "the quantile's level")
-        if not levels.size:
-            raise ValueError("the quantile's level is empty; give at least one number")
-        source = self._source()
-        sources = [source.quantile(_checks.fraction(q, "a quantile's level")) for q in levels.flat]
-        return self._derive(sources, levels.shape)
+        levels, source = quantile_levels(level), self._source()
+        return self._derive([source.quantile(q) for q in levels.ravel().tolist()], levels.shape)
 
     def probability(self, *, above: float | None = None, below: float | None = None) -> Bound:
         """A bound on the probability that above < goal < below. Give either or both."""
-        if above is None and below is None:
-            raise TypeError("give above=, below= or both")
-        low = -math.inf if above is None else _checks.number(above, "above", infinite=True)
-        high = math.inf if below is None else _checks.number(below, "below", infinite=True)
-        if low >= high:
-            raise ValueError(f"no value is above {low:g} and below {high:g}; swap them")
-        return self._derive([self._source().event(low, high)], ())
+        interval = open_interval(above, below)
+        return self._derive([self._source().event(*interval)], ())
 
     def cdf(self, thresholds: ArrayLike | None = None) -> Band:
         """A band on the distribution function; by default, across the nominal law's range."""
@@ -189,14 +199,18 @@ class Bound(Tabular):
         return np.asarray(weights / weights.sum())
 
     def __getitem__(self, index: Any) -> Bound:
+        chosen = self._chosen(index)
+        return Bound(
+            [self._cases[i] for i in chosen.flat], chosen.shape, self._scale, self._confidence
+        )
+
+    def _chosen(self, index: Any) -> Indices:
         if not self._shape:
             raise TypeError("this bound has one budget; read its lower, upper or estimate")
         chosen = np.asarray(np.arange(len(self._cases)).reshape(self._shape)[index])
         if not chosen.size:
             raise IndexError("that index selects no budget")
-        return Bound(
-            [self._cases[i] for i in chosen.flat], chosen.shape, self._scale, self._confidence
-        )
+        return chosen
 
     def _log_weights(self, side: str, values: Floats) -> Floats:
         sign = SIGNS[_checks.choice(side, "side", SIGNS)]

@@ -1,4 +1,4 @@
-"""What every Gaussian field offers."""
+"""What every field offers, and every Gaussian one."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .sampler import FieldSampler
 Mean: TypeAlias = ArrayLike | Callable[[Floats], ArrayLike]
 
 
-class GaussianField(ABC):
+class RandomField(ABC):
     """The law of the natural logarithm of conductivity, taken at cell centres.
 
     `where` is a `Grid`, a `Mesh`, or an (n, dimension) array of points.
@@ -40,6 +40,10 @@ class GaussianField(ABC):
         self, where: Where, method: str | None = None, *, memory: float | None = None
     ) -> FieldSampler:
         """The plan for sampling; by default, the cheapest exact one that fits in `memory` bytes."""
+
+
+class GaussianField(RandomField):
+    """A field whose log-conductivity is Gaussian."""
 
     @abstractmethod
     def mean_at(self, where: Where) -> Floats: ...

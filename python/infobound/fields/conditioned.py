@@ -77,13 +77,8 @@ class ConditionedField(GaussianField):
     def sampler(
         self, where: Where, method: str | None = None, *, memory: float | None = None
     ) -> FieldSampler:
-        cells, limit = self._points_of(where), _memory.limit(memory)
-        entries = _checks.whole(
-            len(cells) * len(self.points),
-            "cells times measurements",
-            most=methods.MOST_FACTOR_ENTRIES,
-        )
-        _memory.require(40 * entries, limit, "conditioning this field")
+        limit = _memory.limit(memory)
+        self._require_room(where, limit)
         found = methods.cheapest(
             self.prior.covariance, self.nugget, where, method, limit, self.points
         )
@@ -95,10 +90,25 @@ class ConditionedField(GaussianField):
             np.empty((len(unexplained), 0)),
             100 * TOLERANCE * self._between.max(),
         )[0]
-        kernel = _core.kriged_sampler(
-            found.kernel, kept.tolist(), observe, spread, self.gain(cells), False
+        gain = self.gain(self._points_of(where))
+        kernel = _core.kriged_sampler(found.kernel, kept.tolist(), observe, spread, gain, False)
+        return self._sampler(
+            kernel, found.method, found.bytes, where, _core.product(gain, self._residual[None])
         )
-        return FieldSampler(kernel, found.method, self.mean_at(where), found.bytes + 16 * entries)
+
+    def sampler_from(
+        self, prior: _core.Sampler, method: str, size: float, where: Where, memory: float | None
+    ) -> FieldSampler:
+        """`prior` draws the cells, and then the measurements without their nugget or error."""
+        self._require_room(where, _memory.limit(memory))
+        cells = self._points_of(where)
+        inverse = _core.whiten(self._between, np.eye(len(self.points)), self._least_pivot)[1]
+        spread = inverse * np.sqrt(self._noise + self.nugget)
+        covariances = self.prior.covariance.between(cells, self.points, self.points[0])
+        kernel = _core.kriged_sampler(prior, range(len(cells)), inverse, spread, covariances, False)
+        return self._sampler(
+            kernel, method, size, where, _core.product(covariances, self._weights[None])
+        )
 
     def mean_at(self, where: Where) -> Floats:
         shifts = [
@@ -136,9 +146,7 @@ class ConditionedField(GaussianField):
 
     def with_cells(self, cells: Floats) -> Floats:
         """The prior covariance of each measurement (rows) with each of these points."""
-        return self.prior.covariance.at_lags(
-            [a[:, None] - b for a, b in zip(self.points.T, cells.T, strict=True)]
-        )
+        return self.prior.covariance.between(self.points, cells, self.points[0])
 
     def gain(self, cells: Floats) -> Floats:
         """The kriging weights of each measurement (columns) at each of these points."""
@@ -154,6 +162,17 @@ class ConditionedField(GaussianField):
 
     def _identity(self) -> tuple[Any, ...]:
         return self.prior, self.nugget, *map(identity_of, (self.points, self.values, self.error))
+
+    def _require_room(self, where: Where, limit: float) -> None:
+        entries = len(self._points_of(where)) * len(self.points)
+        _checks.whole(entries, "cells times measurements", most=methods.MOST_FACTOR_ENTRIES)
+        _memory.require(40 * entries, limit, "conditioning this field")
+
+    def _sampler(
+        self, kernel: _core.Sampler, method: str, size: float, where: Where, shift: Floats
+    ) -> FieldSampler:
+        mean = self.prior.mean_at(where) + shift.reshape(shape_of(where))
+        return FieldSampler(kernel, method, mean, size + 16 * mean.size * len(self.points))
 
     def _points_of(self, where: Where) -> Floats:
         cells = points_of(where)

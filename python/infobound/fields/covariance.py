@@ -65,6 +65,17 @@ class Covariance(ABC):
         )
         return np.asarray(sum(others, first))
 
+    def between(self, first: Floats, second: Floats, origin: Floats) -> Floats:
+        """The covariance of each of the first points (rows) with each of the second. An `origin`
+        near them keeps large coordinates accurate."""
+        total = None
+        for term in self.terms:
+            rows, columns = (term.in_lengths(each - origin) for each in (first, second))
+            part = _core.Correlation(term._smoothness).between(rows, columns, term.variance)
+            total = part if total is None else np.add(total, part, out=total)
+        assert total is not None
+        return total
+
     def reach(self, dimension: int, tolerance: float) -> Floats:
         """The offset along each axis beyond which the correlation is below `tolerance`."""
         reaches = [term.range(tolerance) * term.extent(dimension) for term in self.terms]
@@ -119,8 +130,13 @@ class Family(Covariance):
         given = (f"{name}={value!r}" for name, value in vars(self).items() if value != ())
         return f"{type(self).__name__}({', '.join(given)})"
 
+    @property
     @abstractmethod
-    def correlation(self, d: Floats) -> Floats: ...
+    def _smoothness(self) -> float | None:
+        """As a Matern correlation, if it is one."""
+
+    def correlation(self, d: Floats) -> Floats:
+        return _core.Correlation(self._smoothness)(d)
 
     @property
     def terms(self) -> tuple[Family, ...]:
@@ -138,6 +154,11 @@ class Family(Covariance):
             return np.asarray(
                 np.sqrt(sum((lag / length) ** 2 for lag, length in zip(lags, lengths, strict=True)))
             )
+
+    def in_lengths(self, points: Floats) -> Floats:
+        """The points along the covariance's own axes, where it is isotropic with a length of 1."""
+        lengths, turn = self._axes(points.shape[1])
+        return np.asarray(np.einsum("ij,jk->ik", points, turn / lengths))
 
     def extent(self, dimension: int) -> Floats:
         """The half-widths of the box around d = 1."""
@@ -210,23 +231,19 @@ class Family(Covariance):
 class Exponential(Family):
     """The correlation exp(-d): a rough field."""
 
-    def correlation(self, d: Floats) -> Floats:
-        return _core.Matern(0.5)(d)
+    _smoothness = 0.5
 
 
 class SquaredExponential(Family):
     """The correlation exp(-d**2 / 2): an infinitely smooth field."""
 
-    def correlation(self, d: Floats) -> Floats:
-        return _core.Matern(math.inf)(d)
+    _smoothness = math.inf
 
 
 class Spherical(Family):
     """The correlation 1 - 1.5 d + 0.5 d**3, which is zero beyond d = 1: `length` is its range."""
 
-    def correlation(self, d: Floats) -> Floats:
-        within = np.minimum(d, 1)
-        return np.asarray((1 - within) ** 2 * (1 + within / 2))
+    _smoothness = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -242,8 +259,9 @@ class Matern(Family):
         super().__post_init__()
         vars(self)["smoothness"] = _checks.positive(self.smoothness, "smoothness", infinite=True)
 
-    def correlation(self, d: Floats) -> Floats:
-        return _core.Matern(self.smoothness)(d)
+    @property
+    def _smoothness(self) -> float:
+        return self.smoothness
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cache, partial
-from typing import NamedTuple
+from typing import NamedTuple, overload
 
 import numpy as np
 
@@ -26,19 +27,33 @@ _NO_BOUND = (
 )
 
 
-def relative_entropy(alternative: GaussianField, nominal: GaussianField, where: Domain) -> float:
+@overload
+def relative_entropy(
+    alternative: GaussianField, nominal: GaussianField, where: Domain
+) -> float: ...
+@overload
+def relative_entropy(
+    alternative: Sequence[GaussianField], nominal: GaussianField, where: Domain
+) -> Floats: ...
+def relative_entropy(
+    alternative: GaussianField | Sequence[GaussianField], nominal: GaussianField, where: Domain
+) -> float | Floats:
     """R(alternative | nominal) on cells, points or block means: the `kl` that covers it.
 
     Measure it on the grid that the solver uses, since fewer points understate it. It is infinite
     where either covariance is singular to working precision. On a grid too large for the exact
-    value, it is a proved upper bound for unconditioned fields, and an error for others.
+    value, it is a proved upper bound for unconditioned fields, and an error for others. For a
+    sequence of alternatives it gives an array, and factors the nominal covariance only once.
 
     >>> from infobound import Exponential
     >>> rough = Exponential(variance=1.0, length=2.0)
     >>> relative_entropy(Field(rough, mean=1.0), Field(rough), [0.0])
     0.5
     """
-    return renyi_divergence(alternative, nominal, where, order=1)
+    reference = Reference(nominal, where)
+    if isinstance(alternative, Sequence):
+        return np.array([reference.divergence(each, 1) for each in alternative])
+    return reference.divergence(alternative, 1)
 
 
 def chi_squared(alternative: GaussianField, nominal: GaussianField, where: Domain) -> float:

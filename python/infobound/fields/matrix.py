@@ -67,8 +67,9 @@ class CovarianceMatrix:
 
     def block(self, top: int, bottom: int, left: int, right: int) -> Floats:
         if not isinstance(self.where, Grid):
-            lags = [axis[top:bottom, None] - axis[left:right] for axis in self.where.T]
-            return self.covariance.at_lags(lags)
+            return self.covariance.between(
+                self.where[top:bottom], self.where[left:right], self.where[0]
+            )
         table, places = self._by_lag
         return table.take(table.size // 2 + places[top:bottom, None] - places[left:right])
 

@@ -32,7 +32,7 @@ JOINT_TOLERANCE = 1e-10
 
 class Observation(NamedTuple):
     """A sampler's draw f holds the field at f[kept]. At some other points, the field is
-    `observe` f plus independent noise of covariance `remainder`."""
+    `observe` times the last values of f, plus independent noise of covariance `remainder`."""
 
     kept: Indices
     observe: Floats
@@ -114,9 +114,10 @@ def cheapest(
     if found := search():
         if points is None or found.observation is not None:
             return found
-        last = np.eye(extra, size, size - extra)
         return found._replace(
-            observation=Observation(np.arange(size - extra), last, np.zeros((extra, extra)))
+            observation=Observation(
+                np.arange(size - extra), np.eye(extra), np.zeros((extra, extra))
+            )
         )
     for candidate in sorted(candidates, key=lambda c: c.bytes):
         _memory.require(candidate.bytes, memory, "sampling this field")

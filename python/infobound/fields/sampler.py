@@ -68,8 +68,10 @@ class FieldSampler:
         return self._kernel.transform(rows).reshape(*array.shape[:-1], *self.shape) + self.mean
 
 
-def white_sampler(size: int) -> _core.Sampler:
-    """Of independent standard normals."""
+def white_noise(stream: _core.Stream, first: int, count: int, size: int) -> Floats:
+    """A row of independent standard normals for each sample from `first` on."""
     kernel = _core.pivoted_sampler(lambda *_: np.empty(0), np.zeros(size), 1.0, 0.0, 0)
     assert kernel is not None
-    return kernel
+    normals = np.empty((count, size))
+    kernel.sample(stream, first, normals, 1)
+    return normals

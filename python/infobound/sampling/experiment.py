@@ -11,14 +11,14 @@ import numpy as np
 
 from .. import _core, _memory, _streams
 from .._checks import Floats
+from .._pacing import batches
 from ..bounds.tally import Tally
-from ..fields.base import GaussianField
+from ..fields.base import GaussianField, RandomField, require_field
 from ..fields.block_means import BlockMeans, nested_sampler
-from ..fields.sampler import FieldSampler, white_sampler
+from ..fields.sampler import FieldSampler, white_noise
 from ..flow.darcy import Darcy
 from ..flow.plans import FlowPlan, Kernel
 from ..goals import Goal, Whole
-from .pacing import batches
 from .program import Program, SampleError
 
 # The most numbers that one batch passes between Python and the kernel.
@@ -33,32 +33,36 @@ class Plan(NamedTuple):
     kernel: Kernel
 
 
+def check_goals(goals: Mapping[str, Goal]) -> None:
+    if not isinstance(goals, Mapping) or not goals:
+        raise TypeError('goals must map names to goals, as in {"leak": Outflow("xmax") > 6.0}')
+    for name, goal in goals.items():
+        if not isinstance(goal, Goal) or isinstance(goal, Whole):
+            raise TypeError(
+                f"goal {name!r} is {goal!r}; build it from goals such as Head or Outflow, or "
+                "wrap a Python function in Function"
+            )
+
+
 class Experiment:
     """With `doubted`, each sample is the mean of `inner` solves that share their block means."""
 
     def __init__(
         self,
         flow: Darcy,
-        field: GaussianField,
+        field: RandomField,
         goals: Mapping[str, Goal],
         seed: int,
         doubted: BlockMeans | None,
         inner: int,
         memory: float,
     ) -> None:
-        if not isinstance(flow, Darcy) or not isinstance(field, GaussianField):
+        if not isinstance(flow, Darcy) or not isinstance(field, RandomField):
             raise TypeError(
                 f"simulate takes a Darcy problem and then a Field, not a {type(flow).__name__} "
                 f"and a {type(field).__name__}"
             )
-        if not isinstance(goals, Mapping) or not goals:
-            raise TypeError('goals must map names to goals, as in {"leak": Outflow("xmax") > 6.0}')
-        for name, goal in goals.items():
-            if not isinstance(goal, Goal) or isinstance(goal, Whole):
-                raise TypeError(
-                    f"goal {name!r} is {goal!r}; build it from goals such as Head or Outflow, or "
-                    "wrap a Python function in Function"
-                )
+        check_goals(goals)
         if doubted is not None and not (
             isinstance(doubted, BlockMeans) and doubted.grid == flow.grid
         ):
@@ -73,16 +77,25 @@ class Experiment:
     def plan(self) -> Plan:
         flow = FlowPlan(self.flow, self.goals.values(), self.memory)
         program = Program(self.goals, flow.resolve)
-        sampler = self.field.sampler(
-            self.flow.grid, memory=self.memory if math.isfinite(self.memory) else None
-        )
+        sampler = self._sampler()
         if self.doubted is not None:
-            sampler = nested_sampler(self.field, sampler, self.doubted, self.inner)
+            sampler = nested_sampler(require_field(self.field), sampler, self.doubted, self.inner)
         return Plan(
             sampler,
             flow,
             program,
             flow.kernel(sampler.mean, sampler._shared_bytes + sampler._thread_bytes),
+        )
+
+    def with_field(self, field: RandomField) -> Experiment:
+        """The same experiment on another field. It shares this one's plan for the flow."""
+        other = Experiment(self.flow, field, self.goals, self.seed, None, 1, self.memory)
+        vars(other)["plan"] = self.plan._replace(sampler=other._sampler())
+        return other
+
+    def _sampler(self) -> FieldSampler:
+        return self.field.sampler(
+            self.flow.grid, memory=self.memory if math.isfinite(self.memory) else None
         )
 
     def tally(self, first: int, n: int, threads: int, progress: bool | None) -> dict[str, Tally]:
@@ -113,6 +126,13 @@ class Experiment:
         for start, values in self._start([], [name], first, n, threads, None)[1]:
             yield start, values[name]
 
+    def values(self, first: int, n: int, threads: int, progress: bool | None) -> dict[str, Floats]:
+        """Every goal's value in each sample."""
+        chunks = [
+            each for _, each in self._start([], list(self.goals), first, n, threads, progress)[1]
+        ]
+        return {name: np.concatenate([each[name] for each in chunks]) for name in self.goals}
+
     def fields(self, first: int, n: int, threads: int) -> Floats:
         """The fields behind these samples, with one row each; averaged, if they are nested."""
         drawn = self.plan.sampler.sample(
@@ -129,8 +149,7 @@ class Experiment:
         laws = self.plan.flow.random.values()
         if not laws:
             return np.empty((count, 0))
-        normals = np.empty((count, len(laws)))
-        white_sampler(len(laws)).sample(_streams.stream(self.seed, purpose=1), first, normals, 1)
+        normals = white_noise(_streams.stream(self.seed, purpose=1), first, count, len(laws))
         return np.column_stack(
             [law.from_normals(z) for law, z in zip(laws, normals.T, strict=True)]
         )
@@ -204,7 +223,7 @@ class Experiment:
             cause += " Or its solve did not converge; raise the problem's max_iterations."
         if any(step[0] == "endless" for step in self.plan.program.steps):
             cause += " A travel time is infinite if the water goes elsewhere; clip or compare it."
-        if self.doubted is None:
+        if self.doubted is None and isinstance(self.field, GaussianField):
             cause += f" Its field is field.sample(grid, 1, seed={self.seed}, first={index})."
         if names := list(self.plan.flow.random):
             values = dict(zip(names, self.random_values(index, 1)[0].tolist(), strict=True))

@@ -12,6 +12,7 @@ from .._checks import Floats
 from .._tables import Table, Tabular, figure
 from ..bounds.result import Bound
 from ..bounds.tally import Tally
+from ..fields.base import require_field
 from ..fields.score import Derivatives, derivatives_of
 from .experiment import Experiment
 
@@ -88,7 +89,10 @@ class Run(Tabular, Mapping[str, Tally]):
         if experiment.doubted is not None:
             raise ValueError("derivatives need a plain run, made without doubted=")
         return derivatives_of(
-            experiment.field, experiment.flow.grid, self._pairs(name, threads), parameters
+            require_field(experiment.field),
+            experiment.flow.grid,
+            self._pairs(name, threads),
+            parameters,
         )
 
     def _pairs(self, name: str, threads: int | None) -> Iterator[tuple[Floats, Floats]]:

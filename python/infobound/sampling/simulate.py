@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .. import _checks, _memory, _streams
-from ..fields.base import GaussianField
+from ..fields.base import RandomField
 from ..fields.block_means import BlockMeans
 from ..flow.darcy import Darcy
 from ..goals import Goal
@@ -15,7 +15,7 @@ from .run import Run
 
 def simulate(
     flow: Darcy,
-    field: GaussianField,
+    field: RandomField,
     goals: Mapping[str, Goal],
     n: int,
     seed: int | None = None,

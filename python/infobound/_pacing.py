@@ -11,7 +11,9 @@ BATCH_SECONDS = 0.1
 QUIET_SECONDS = 2.0
 
 
-def batches(total: int, step: int, most: int, progress: bool | None) -> Iterator[tuple[int, int]]:
+def batches(
+    total: int, step: int, most: int, progress: bool | None, unit: str = "samples"
+) -> Iterator[tuple[int, int]]:
     """Yields (first, count), each count a multiple of `step` that is at most about `most`.
 
     Batches grow until one takes BATCH_SECONDS. Results must not depend on where they are cut. With
@@ -26,7 +28,7 @@ def batches(total: int, step: int, most: int, progress: bool | None) -> Iterator
             if bar is None and (progress or last - started > patience):
                 from tqdm import tqdm
 
-                bar = tqdm(total=total, initial=done, unit=" samples", unit_scale=True)
+                bar = tqdm(total=total, initial=done, unit=f" {unit}", unit_scale=True)
             count = min(size, total - done)
             yield done, count
             done += count

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "fit/likelihood.hpp"
+
+namespace infobound {
+
+// Climbs one likelihood within the parameters' limits, by Newton steps in a trust region. The
+// caller evaluates each trial, so that many climbs can share the lanes.
+class Ascent {
+ public:
+  // It stops when a step would gain less than `tolerance`, or after `most_steps` trials.
+  Ascent(const CovarianceModel& model, const Small& start, double tolerance, int most_steps);
+
+  const Small& trial() const { return trial_; }
+  // Takes the likelihood at the trial. Returns whether there is another.
+  bool advance(const Likelihood::Point& point);
+
+  const Small& slots() const { return slots_; }
+  const Likelihood::Point& best() const { return best_; }
+  int steps() const { return steps_; }
+  bool converged() const { return converged_; }
+
+ private:
+  void propose();
+
+  const CovarianceModel* model_;
+  double tolerance_, radius_ = 1, expected_gain_ = 0;
+  int most_steps_, steps_ = -1;
+  bool converged_ = false;
+  Small slots_, trial_, step_;
+  Likelihood::Point best_;
+};
+
+}  // namespace infobound

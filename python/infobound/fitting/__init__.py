@@ -1,0 +1,1 @@
+"""From measurements to fields: fits, refits and diagnostics."""

@@ -1,0 +1,241 @@
+"""A fitted field, and the refits that show how well the data decide it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _checks, _streams
+from .._checks import Floats, Indices
+from .._tables import Table, Tabular, figure
+from ..fields.sampler import white_noise
+from . import diagnostics
+from .measurements import MOST_POINTS, paired
+from .model import CONVERGED, LOG_LIKELIHOOD, STEPS, Model
+from .refits import MOST_REFITS, Refits, refit
+from .search import plain_start
+from .warm_start import WarmStart, suits
+
+# Refits also start from up to two other maxima that lie within this much of the highest.
+_RIVAL = 8.0
+
+
+class Fit(Tabular):
+    """The result of `fit`.
+
+    Attributes:
+        field: the fitted `Field`, not yet conditioned on the measurements.
+        log_likelihood: with the 2 pi term; the restricted one, if that was maximised.
+        parameters: by name, the trend's coefficients included.
+        points, values: the measurements, with exact duplicates counted once.
+        converged: whether the search reached a maximum.
+        at_limit: the parameters that ended at a limit of the search.
+    """
+
+    def __init__(self, model: Model, maxima: Floats, *, free_smoothness: bool = False) -> None:
+        self._model, self._maxima, self._free_smoothness = model, maxima, free_smoothness
+        best, self.points, self.values = maxima[0], model.data.points, model.data.values
+        self.parameters = {name: float(each) for name, each in model.named(best).items()}
+        self.field = model.field(self.parameters)
+        self.log_likelihood, self.converged = float(best[LOG_LIKELIHOOD]), bool(best[CONVERGED])
+        slots = model.slots(best)
+        self.at_limit = tuple(p.name for p, limits in model.free.items() if slots[p.slot] in limits)
+
+    @property
+    def count(self) -> int:
+        return len(self.values)
+
+    @property
+    def label(self) -> str:
+        """The model, in words."""
+        return self._model.label
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion, corrected for small samples. Lower is better."""
+        k = self._model.parameter_count + self._free_smoothness
+        spare = self.count - k - 1
+        return -2 * self.log_likelihood + 2 * k * self.count / spare if spare > 0 else math.inf
+
+    @property
+    def notes(self) -> list[str]:
+        """What is odd about the data, and what they do not decide."""
+        model = self._model
+        found = [*model.data.notes, *diagnostics.repeated_values(self.values, model.data.rows)]
+        if not self.converged:
+            found.append(
+                f"The search stopped after {self._maxima[0, STEPS]:.0f} steps without converging; "
+                "try a simpler or rougher model."
+            )
+        if self._uncorrelated:
+            return [
+                *found,
+                "The data show no spatial correlation, so they do not decide the length.",
+            ]
+        for each, limits in model.free.items():
+            if each.name in self.at_limit and each.kind != "nugget":
+                upper = model.slots(self._maxima[0])[each.slot] == limits[1]
+                found.append(
+                    f"{each.name} is at the search's {'upper' if upper else 'lower'} limit, so the "
+                    "data do not decide it"
+                    + ("; they may have a trend." if upper and each.kind == "length" else ".")
+                )
+        if "nugget" in self.at_limit:
+            found.append("The nugget is at its lower limit, as good as zero.")
+        if len(self._maxima) > 1 and (gap := -np.diff(self._maxima[:2, LOG_LIKELIHOOD])[0]) < 2:
+            found.append(f"The likelihood has another maximum, only {gap:.2g} lower.")
+        return found
+
+    def bootstrap(
+        self,
+        n: int,
+        seed: int | None = None,
+        *,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Refits:
+        """The parametric bootstrap: refits to `n` data sets drawn from `field` at the same points.
+
+        Refit i depends only on the fit, the seed and i.
+        """
+        sampler, seed = self.field.sampler(self.points), _streams.seed_or_fresh(seed)
+
+        def draw(first: int, count: int) -> tuple[Indices, Floats]:
+            values = sampler.sample(count, seed=seed, first=first, threads=threads)
+            return np.broadcast_to(np.arange(self.count), values.shape), values
+
+        return self._refit("bootstrap refits", self.points, draw, n, threads, progress)
+
+    def subsets(
+        self,
+        n: int,
+        size: int,
+        seed: int | None = None,
+        *,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Refits:
+        """Refits to `n` random subsets, each of `size` measurements.
+
+        They spread far less than the fit's real error, so do not set a budget by them.
+        """
+        size = _checks.whole(size, "size", max(self._model.parameter_count, 3), self.count)
+        draw = _chooser(self.values, 0, size, seed)
+        return self._refit(f"refits to subsets of {size}", self.points, draw, n, threads, progress)
+
+    def enlargements(
+        self,
+        n: int,
+        size: int,
+        points: ArrayLike,
+        values: ArrayLike,
+        seed: int | None = None,
+        *,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Refits:
+        """Refits to `n` random enlargements to `size` measurements: the fit's own, and some of the
+        further `points` and `values`. Any of those that the fit already has are passed over."""
+        places, data = paired(points, values)
+        if places.shape[1] != self.points.shape[1]:
+            raise ValueError(
+                f"the further points have {places.shape[1]} coordinate(s), and the fit's have "
+                f"{self.points.shape[1]}"
+            )
+        table = np.column_stack([np.vstack([self.points, places]), np.append(self.values, data)])
+        table = table[np.sort(np.unique(table + 0.0, axis=0, return_index=True)[1])]
+        size = _checks.whole(size, "size", self.count, min(len(table), MOST_POINTS))
+        draw = _chooser(table[:, -1], self.count, size, seed)
+        return self._refit(
+            f"refits to enlargements to {size}", table[:, :-1], draw, n, threads, progress
+        )
+
+    def cross_validate(self, clusters: ArrayLike | None = None) -> diagnostics.CrossValidation:
+        """Predicts each cluster of measurements from all the others, with the covariance held.
+
+        `clusters` gives a label for each of `points`. By default, there are about ten compact ones.
+        """
+        return diagnostics.cross_validate(self.field, self._model, clusters)
+
+    def normality(self, seed: int | None = 0) -> diagnostics.Normality:
+        """Tests whether the values could come from a Gaussian field with this covariance."""
+        return diagnostics.normality(self.field, self._model, _streams.seed_or_fresh(seed))
+
+    @property
+    def _uncorrelated(self) -> bool:
+        from scipy.spatial import KDTree
+
+        covariance, distinct = self.field.covariance, np.unique(self.points, axis=0)
+        nearest = np.asarray(KDTree(distinct).query(distinct, [2])[1])[:, 0]
+        most = covariance.at_lags(list((distinct - distinct[nearest]).T)).max()
+        return bool(most < 0.01 * (covariance.variance + self.field.nugget))
+
+    def _refit(
+        self,
+        kind: str,
+        points: Floats,
+        draw: Callable[[int, int], tuple[Indices, Floats]],
+        n: int,
+        threads: int | None,
+        progress: bool | None,
+    ) -> Refits:
+        n, threads = (
+            _checks.whole(n, "the number of refits", 1, MOST_REFITS),
+            _checks.threads(threads),
+        )
+
+        def starts(values: Floats) -> Floats:
+            if points is not self.points or values.shape[1] < self.count or not self._warm_start:
+                return self._starts
+            return np.stack(
+                np.broadcast_arrays(self._warm_start(values), *self._starts[1:]), axis=1
+            )
+
+        return Refits(
+            self._model, refit(self._model, starts, points, draw, n, threads, progress), kind
+        )
+
+    @cached_property
+    def _starts(self) -> Floats:
+        heights = self._maxima[:, LOG_LIKELIHOOD]
+        starts = self._model.slots(self._maxima[heights > heights[0] - _RIVAL][:3])
+        # Few values often favour a maximum that the fit lacks, and a flat start would never move.
+        if self.count < 100 or self._uncorrelated or set(self.at_limit) - {"nugget"}:
+            return np.vstack([starts, plain_start(self._model)])
+        return starts
+
+    @cached_property
+    def _warm_start(self) -> WarmStart | None:
+        return WarmStart(self._model, self._starts[0]) if suits(self._model) else None
+
+    def _table(self) -> Table:
+        fixed = self._model.options.fixed
+        rows = [
+            [name + " (fixed)" * (name in fixed), figure(value)]
+            for name, value in self.parameters.items()
+        ]
+        kind = "restricted " * self._model.options.restricted + "log-likelihood"
+        return Table(
+            f"Fit to {self.count} values: {self.label}",
+            [["", "value"], *rows, [kind, f"{self.log_likelihood:.3f}"]],
+            self.notes,
+        )
+
+
+def _chooser(
+    values: Floats, kept: int, size: int, seed: int | None
+) -> Callable[[int, int], tuple[Indices, Floats]]:
+    """Draws sets of `size` rows: the first `kept`, and a random choice of the others."""
+    stream = _streams.stream(_streams.seed_or_fresh(seed))
+
+    def draw(first: int, count: int) -> tuple[Indices, Floats]:
+        keys = white_noise(stream, first, count, len(values))
+        keys[:, :kept] = -np.inf
+        rows = np.sort(np.argpartition(keys, size - 1)[:, :size])
+        return rows, values[rows]
+
+    return draw

@@ -1,0 +1,1 @@
+"""From wells to an interval: the study, and its case files and reports."""

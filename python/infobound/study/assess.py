@@ -1,0 +1,160 @@
+"""From wells to an interval whose budget the data choose."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _checks, _memory, _streams
+from ..fields.block_means import BlockMeans
+from ..fitting.comparison import Comparison
+from ..fitting.measurements import Measurements
+from ..fitting.result import Fit
+from ..flow.darcy import Darcy
+from ..goals import Goal
+from ..sampling.experiment import check_goals
+from . import alternatives as models
+from . import budgets, candidates, wording
+from .finding import Judge, Rule, checked_limit
+from .gather import Effort, gather
+from .result import Basis, Study
+from .runs import Runner
+from .site import wells_for
+from .verdict import Limit
+
+# Missing a non-Gaussian field is the worse mistake, so the test is stricter than is usual.
+NORMALITY_LEVEL = 0.1
+_HYBRID_INNER = 16
+
+
+def assess(
+    flow: Darcy,
+    points: ArrayLike,
+    log_values: ArrayLike,
+    goals: Mapping[str, Goal],
+    seed: int | None = None,
+    *,
+    limits: Mapping[str, Limit | float] | None = None,
+    alternatives: Mapping[str, Any] | Sequence[Any] | None = None,
+    budget: str | float | BlockMeans = "goal",
+    fits: Sequence[Fit] | None = None,
+    trend: str = "constant",
+    nugget_is_error: bool = False,
+    non_gaussian: bool | None = None,
+    samples: int = 20_000,
+    refits: int = 200,
+    samples_each: int = 500,
+    confidence: float = 0.95,
+    threads: int | None = None,
+    memory: float | None = None,
+    progress: bool | None = None,
+) -> Study:
+    """Fits fields to wells, and bounds each goal over the models that the wells leave open.
+
+    Args:
+        points: the wells' positions, of shape (wells, dimension), in the grid's coordinates.
+        log_values: the natural logarithm of conductivity at each.
+        goals: by name, as for `simulate`.
+        seed: by default a fresh one, which the study records.
+        limits: by goal, a `Limit`, or a number that it must not exceed.
+        alternatives: your own, by name, which the budget then covers too. Each is a `Field`, to be
+            conditioned on the wells; a list of them; an array of realisations of log-conductivity;
+            another `Darcy` problem; or a pair of such a problem and a field.
+        budget: "goal" gives each number its own. "field" is measured on the whole field, a
+            `BlockMeans` gives a hybrid budget on those, and a number is a fixed relative entropy.
+        fits: your own results of `fit` to these wells, in place of the default ones.
+        trend: of the default fits: "constant", "linear" or "quadratic".
+        nugget_is_error: the nugget is measurement error, so the field itself lacks it.
+        non_gaussian: whether to add fields with connected zones; by default, if the wells reject a
+            Gaussian law.
+        samples: of the nominal model. A rare event gets more.
+        refits: the number of bootstrap alternatives.
+        samples_each: of each alternative. A rare event gets more.
+        confidence: for the sampling error alone.
+
+    Returns:
+        A `Study`, which maps each goal's name to a `Finding`, a kind of `Bound`.
+    """
+    if not isinstance(flow, Darcy):
+        raise TypeError(f"assess takes a Darcy problem first, not a {type(flow).__name__}")
+    check_goals(goals)
+    data, notes = wells_for(flow.grid, points, log_values)
+    own = models.read_own(alternatives, flow, data)
+    kind = budgets.kind_of(budget, flow, own)
+    stated = _limits(limits, goals, kind)
+    effort = Effort.checked(samples, refits, samples_each, confidence, len(goals))
+    seed, threads = _streams.seed_or_fresh(seed), _checks.threads(threads)
+    room = _memory.limit(memory)
+
+    compared = (
+        candidates.default_fits(data, trend, threads) if fits is None else _own_fits(fits, data)
+    )
+    best = compared[0]
+    normality = best.normality(_streams.child(seed, 0))
+    rejected = normality.p_value <= NORMALITY_LEVEL
+    connect = rejected if non_gaussian is None else bool(non_gaussian)
+    given = models.Conditioner(data, best.field, bool(nugget_is_error), threads)
+    planned = given(best.field, flow.grid)
+    nominal = planned.conditioned()
+
+    # Only a goal budget allows for the shared plan's approximation, by being measured through it.
+    runner = Runner(
+        flow, planned if kind == "goal" else nominal, goals, seed, threads, room, progress
+    )
+    runner.run_nominal(0, 1)
+    refitted = candidates.bootstrap(compared, effort.refits, _streams.child(seed, 1), threads)
+    groups = models.groups(flow, best.field, refitted, own, given, connect, _streams.child(seed, 2))
+    evidence, mesh_notes = gather(runner, groups, effort, stated)
+
+    size = budgets.size_of(budget, nominal, groups)
+    averages = {}
+    if isinstance(budget, BlockMeans):
+        averages = runner.run_hybrid(nominal, budget, max(effort.samples // 4, 100), _HYBRID_INNER)
+    judges = {name: Judge(evidence[name], Rule(kind, size, averages.get(name))) for name in goals}
+
+    notes = [
+        *wording.on_normality(normality.p_value, rejected, connect),
+        *notes,
+        *dict.fromkeys([*data.notes, *best.notes]),
+        *mesh_notes,
+    ]
+    scenarios = any(each.flow is not flow for each in own)
+    held = wording.held_fixed(flow, best._model.options.trend, scenarios)
+    return Study(
+        judges,
+        stated,
+        seed,
+        best.label,
+        len(data),
+        held,
+        notes,
+        Basis(compared, nominal, normality, runner, groups),
+    )
+
+
+def _own_fits(fits: Sequence[Fit], data: Measurements) -> Comparison:
+    compared = Comparison([fits] if isinstance(fits, Fit) else fits)
+    if not (
+        np.array_equal(compared[0].points, data.points)
+        and np.array_equal(compared[0].values, data.values)
+    ):
+        raise ValueError("the fits are to other measurements; fit the same points and log_values")
+    return compared
+
+
+def _limits(limits: Any, goals: Mapping[str, Goal], kind: str) -> dict[str, Limit]:
+    if not isinstance(limits, Mapping | None):
+        raise TypeError('limits must map goals\' names to limits, as in {"leak": 0.05}')
+    found = {}
+    for name, limit in (limits or {}).items():
+        is_event = goals[_checks.choice(name, "goal in limits", goals)].is_event
+        found[name] = checked_limit(limit, is_event)
+        if kind == "hybrid" and not is_event and found[name].level is not None:
+            raise ValueError(
+                f"a hybrid budget bounds no quantile of {name!r}; make the goal an event, or give "
+                'its Limit probability="mean"'
+            )
+    return found

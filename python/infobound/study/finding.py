@@ -1,0 +1,299 @@
+"""What a study finds for one goal: a bound whose budget comes from the data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _checks
+from .._checks import Floats
+from .._tables import Table
+from ..bounds.band import Band
+from ..bounds.budgets import ENTROPY
+from ..bounds.case import Case, crossing
+from ..bounds.events import Event
+from ..bounds.hybrid import Hybrid
+from ..bounds.result import Bound, open_interval, quantile_levels
+from ..bounds.source import Budget, Side, Source
+from . import wording
+from .evidence import Evidence, Reach, Statistic
+from .verdict import Limit, Verdict
+
+LEADING_LEVELS = (0.05, 0.5, 0.95)
+
+
+class Rule(NamedTuple):
+    """The kind of budget: "goal", or else "field", "hybrid" or "fixed", which have one `size`.
+
+    A hybrid bound is on `averages`, the goal's means over the trusted detail.
+    """
+
+    kind: str = "goal"
+    size: float | None = None
+    averages: Floats | None = None
+
+
+class Number(NamedTuple):
+    """One reported number, with a case and the alternatives' reach for each end."""
+
+    statistic: Statistic
+    ends: tuple[Case, Case]
+    reaches: tuple[Reach, Reach]
+
+    @property
+    def case(self) -> Case:
+        within = min(self.ends, key=lambda case: case.stated)
+        return within._replace(lower=self.ends[0].lower, upper=self.ends[1].upper)
+
+
+class Judge:
+    """Chooses the budget for any number about one goal, and bounds it."""
+
+    def __init__(self, evidence: Evidence, rule: Rule) -> None:
+        self.evidence, self.rule = evidence, rule
+        self._numbers: dict[Statistic, Number] = {}
+
+    @cached_property
+    def root(self) -> Source:
+        evidence = self.evidence
+        if self.rule.averages is None:
+            root = evidence.source(evidence.nominal)
+        else:
+            root = Hybrid(evidence.source(self.rule.averages, averaged=True))
+        if self.rule.kind != "fixed":
+            root.caveats += (wording.NOT_GUARANTEED,)
+        return root
+
+    def number(self, statistic: Statistic) -> Number:
+        if statistic not in self._numbers:
+            source = statistic.source(self.root)
+            lower, upper = (self.evidence.reach(statistic, sign) for sign in (-1, 1))
+            ends = self._ends(statistic, source, lower, upper)
+            self._numbers[statistic] = Number(statistic, ends, (lower, upper))
+        return self._numbers[statistic]
+
+    def _ends(
+        self, statistic: Statistic, source: Source, lower: Reach, upper: Reach
+    ) -> tuple[Case, Case]:
+        def within(budget: float) -> Case:
+            return Case.solve(source, budget, ENTROPY, self.evidence.risk)
+
+        if self.rule.size is not None:
+            return (within(self.rule.size),) * 2
+        if statistic.level is None:
+            holds = self.evidence.holder(statistic)
+            return (within(crossing(lambda budget: holds(*within(budget)[-2:]), 1e12)[1]),) * 2
+
+        # A budget that moves a tail quantile well inward would move it outward past every sample,
+        # so each end has its own. The one that reaches an alternative gives that alternative's own
+        # quantile, even beyond the nominal samples, where the budget is known only from below.
+        def end(sign: int, reach: Reach) -> tuple[Case, Side]:
+            def reaches(budget: float) -> bool:
+                return sign * within(budget).side(sign).limit >= sign * reach.limit
+
+            case = within(crossing(reaches, 1e12)[0])
+            inner = source.nominal, case.side(sign).limit
+            return case, Side(
+                *(sign * max(sign * a, sign * b) for a, b in zip(inner, reach, strict=True))
+            )
+
+        (low, low_side), (high, high_side) = end(-1, lower), end(1, upper)
+        return low._replace(lower=low_side), high._replace(upper=high_side)
+
+
+class Finding(Bound):
+    """A `Bound` from `assess`: on an event's probability, or on any other goal's mean.
+
+    `quantile`, `probability` and `cdf` give each further number a budget of its own.
+    """
+
+    __slots__ = ("_judge", "_numbers")
+
+    def __init__(
+        self, judge: Judge, statistics: list[Statistic], shape: tuple[int, ...] = ()
+    ) -> None:
+        self._judge, self._numbers = judge, [judge.number(each) for each in statistics]
+        super().__init__(
+            [each.case for each in self._numbers], shape, ENTROPY, 1 - 2 * judge.evidence.risk
+        )
+
+    @property
+    def budget_kind(self) -> str:
+        """One of "goal", "field", "hybrid" and "fixed"."""
+        return self._judge.rule.kind
+
+    @property
+    def budgets(self) -> tuple[Any, Any]:
+        """For each end. They differ only for a quantile, whose `budget` is the lesser."""
+        return self._pair(lambda case, _: case.stated)
+
+    @property
+    def covers(self) -> str:
+        """What the budget covers, in words."""
+        return wording.covers(self._judge.rule.kind, self._judge.evidence.groups)
+
+    @property
+    def alternatives(self) -> dict[str, Floats]:
+        """By group, each alternative's own value of this number, as sampled."""
+        statistic = self._one().statistic
+        return {group.name: statistic.of(group.values) for group in self._judge.evidence.groups}
+
+    @property
+    def spread(self) -> tuple[Any, Any]:
+        """The range of the alternatives that a goal budget covers. It is not a bound."""
+        return self._by_number(lambda x: x.reaches[0].estimate), self._by_number(
+            lambda x: x.reaches[1].estimate
+        )
+
+    @property
+    def mesh_shift(self) -> Any:
+        """How far the nominal value moves on a finer mesh; None if that could not be run."""
+        nominal, finer = self._judge.evidence.nominal, self._judge.evidence.finer
+        if finer is None:
+            return None
+        return self._by_number(
+            lambda x: float(x.statistic.of(finer) - x.statistic.of(nominal[: len(finer)]))
+        )
+
+    @property
+    def informative(self) -> Any:
+        """False where the interval says nothing: it all but fills the goal's range."""
+        return self._by_number(lambda x: wording.is_informative(x.case))
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys([*self._cases[0].source.caveats, *self._remarks()]))
+
+    def quantile(self, level: ArrayLike) -> Finding:
+        levels = quantile_levels(level)
+        self._source().quantile(0.5)
+        return Finding(
+            self._judge, [Statistic(level=each) for each in levels.ravel().tolist()], levels.shape
+        )
+
+    def probability(self, *, above: float | None = None, below: float | None = None) -> Finding:
+        inside = open_interval(above, below)
+        self._source().event(*inside)
+        return Finding(self._judge, [Statistic(inside=inside)])
+
+    def cdf(self, thresholds: ArrayLike | None = None) -> Band:
+        """A band on the distribution function. With goal budgets, it joins the quantiles'
+        intervals, and holds at each threshold on its own."""
+        evidence, root = self._judge.evidence, self._source()
+        if self._judge.rule.size is not None:
+            return super().cdf(thresholds)
+        root.quantile(0.5)
+        if thresholds is None:
+            pooled = np.concatenate(
+                [evidence.nominal, *(g.values.ravel() for g in evidence.groups)]
+            )
+            thresholds = np.unique(
+                np.quantile(pooled, (1 - np.cos(np.linspace(0.05, 3.09, 60))) / 2)
+            )
+        places = _checks.finite(thresholds, "thresholds").copy()
+
+        def at(threshold: float) -> tuple[float, float, float]:
+            statistic = Statistic(inside=(-math.inf, math.nextafter(threshold, math.inf)))
+            event = statistic.source(root)
+            low, high = (
+                sign
+                * max(
+                    sign * evidence.reach(statistic, sign, one_end=True).limit,
+                    sign * event.side(sign, Budget(0.0), evidence.risk).limit,
+                )
+                for sign in (-1, 1)
+            )
+            return event.nominal, max(low, event.support[0]) + 0.0, min(high, event.support[1])
+
+        columns = np.reshape([at(x) for x in places.flat], (*places.shape, 3))
+        nominal, lower, upper = (_checks.frozen(columns[..., k]) for k in range(3))
+        return Band(
+            places, nominal, lower, upper, ("goal budgets",), "with a budget for each threshold"
+        )
+
+    def verdict(self, limit: Limit | float) -> Verdict:
+        """Whether the goal meets a limit. A plain number is the most that is allowed."""
+        limit = checked_limit(
+            limit, isinstance(self._source(), Event) or self._judge.evidence.is_event
+        )
+        found = self.quantile(limit.level) if self._leads_with_quantiles and limit.level else self
+        number, sign = found._one(), limit.sign
+        worst, best = (found.lower, found.upper)[::-sign]
+        meets = sign * (found.nominal - limit.value) <= 0
+        facing = number.ends[limit.value >= found.nominal]
+        return Verdict(
+            limit,
+            "met"
+            if sign * (worst - limit.value) <= 0
+            else "not met"
+            if sign * (best - limit.value) > 0
+            else "undecided",
+            wording.label(number.statistic, number.case),
+            bool(meets),
+            facing.stated,
+            max(found.least_budget(limit.value).guaranteed, 0.0),
+        )
+
+    def __getitem__(self, index: Any) -> Finding:
+        chosen = self._chosen(index)
+        return Finding(self._judge, [self._numbers[i].statistic for i in chosen.flat], chosen.shape)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Finding, (self._judge, [each.statistic for each in self._numbers], self._shape)
+
+    @property
+    def _leads_with_quantiles(self) -> bool:
+        whole = [each.statistic for each in self._numbers] == [Statistic()]
+        return whole and not self._judge.evidence.is_event and self.budget_kind != "hybrid"
+
+    def _leading(self) -> list[Finding]:
+        """The numbers to report, one by one."""
+        if self._leads_with_quantiles:
+            bounded = math.isfinite(self.lower) and math.isfinite(self.upper)
+            return [*map(self.quantile, LEADING_LEVELS), *[self] * bounded]
+        return [Finding(self._judge, [each.statistic]) for each in self._numbers]
+
+    def _remarks(self) -> list[str]:
+        evidence = self._judge.evidence
+        found = [
+            note
+            for each in self._leading()
+            for note in wording.remarks(each._one(), each.mesh_shift, evidence)
+        ]
+        if self._leads_with_quantiles and not (
+            math.isfinite(self.lower) and math.isfinite(self.upper)
+        ):
+            found.append(wording.UNBOUNDED_MEAN)
+        return list(dict.fromkeys(found))
+
+    def _rows(self) -> list[list[str]]:
+        return [wording.row(each._one(), each.mesh_shift) for each in self._leading()]
+
+    def _one(self) -> Number:
+        self._source()
+        return self._numbers[0]
+
+    def _by_number(self, figure: Callable[[Number], Any]) -> Any:
+        found = [figure(each) for each in self._numbers]
+        return np.reshape(found, self._shape) if self._shape else found[0]
+
+    def _pair(self, figure: Callable[[Case, int], float]) -> tuple[Any, Any]:
+        return self._by_number(lambda x: figure(x.ends[0], -1)), self._by_number(
+            lambda x: figure(x.ends[1], 1)
+        )
+
+    def _table(self) -> Table:
+        title = f"Within a {self.budget_kind} budget, from {self.count:,} nominal samples"
+        return Table(title, [["", *wording.HEADING], *self._rows()], [self.covers, *self.notes])
+
+
+def checked_limit(limit: Any, is_event: bool) -> Limit:
+    found = limit if isinstance(limit, Limit) else Limit(at_most=_checks.number(limit, "a limit"))
+    if is_event and not 0 <= found.value <= 1:
+        raise ValueError(f"an event's limit is a probability, such as 0.05, not {found.value:g}")
+    return found

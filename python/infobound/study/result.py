@@ -1,0 +1,133 @@
+"""The result of `assess`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from .. import _checks
+from .._checks import Floats
+from .._tables import Table, Tabular
+from ..bounds.case import SIGNS
+from ..fields.conditioned import ConditionedField
+from ..fitting.comparison import Comparison
+from ..fitting.diagnostics import Normality
+from . import wording
+from .alternatives import Group
+from .evidence import Statistic
+from .finding import LEADING_LEVELS, Finding, Judge
+from .runs import Runner
+from .verdict import Limit, Verdict
+from .worst import worst_field
+
+
+class Basis(NamedTuple):
+    """The models behind a study."""
+
+    fits: Comparison
+    nominal: ConditionedField
+    normality: Normality
+    runner: Runner
+    groups: Sequence[Group]
+
+
+class Study(Tabular, Mapping[str, Finding]):
+    """A `Finding` for each goal.
+
+    Attributes:
+        seed: with the same inputs, it repeats the study exactly, on any number of threads.
+        limits: the `Limit` of each goal that has one.
+        held_fixed: what was assumed, and so is not in any interval.
+    """
+
+    def __init__(
+        self,
+        judges: Mapping[str, Judge],
+        limits: Mapping[str, Limit],
+        seed: int,
+        model: str,
+        wells: int,
+        held_fixed: Sequence[str],
+        notes: Sequence[str],
+        basis: Basis,
+    ) -> None:
+        self._findings = {name: Finding(judge, [Statistic()]) for name, judge in judges.items()}
+        self.limits, self.seed, self.held_fixed = dict(limits), seed, tuple(held_fixed)
+        self._model, self._wells, self._notes, self._basis = model, wells, tuple(notes), basis
+
+    @property
+    def fits(self) -> Comparison:
+        """The fitted models. The first is the nominal one."""
+        return self._basis.fits
+
+    @property
+    def field(self) -> ConditionedField:
+        """The nominal field, given the wells."""
+        return self._basis.nominal
+
+    @property
+    def normality(self) -> Normality:
+        return self._basis.normality
+
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        return {name: self[name].verdict(limit) for name, limit in self.limits.items()}
+
+    @property
+    def notes(self) -> list[str]:
+        """Whatever weakens the result: first for each goal, and then for the whole study."""
+        named: dict[str, list[str]] = {}
+        for name, finding in self.items():
+            for note in finding._remarks():
+                named.setdefault(note, []).append(str(name))
+        caveats = next(iter(self.values()))._source().caveats
+        return [
+            *(f"{', '.join(names)}: {note}" for note, names in named.items()),
+            *self._notes,
+            *caveats,
+        ]
+
+    def worst_field(self, name: str, side: str | None = None) -> Floats:
+        """The mean log-conductivity over the outcomes that the worst-case model makes likelier.
+
+        On the "upper" side, those are where an event happens, or where any other goal passes the
+        upper estimate of its P95. By default the side is the one on which the goal's limit breaks.
+        """
+        finding, limit = self[name], self.limits.get(name)
+        sign = (
+            (limit.sign if limit else 1)
+            if side is None
+            else SIGNS[_checks.choice(side, "side", SIGNS)]
+        )
+        evidence = finding._judge.evidence
+        threshold = float(sign > 0)
+        if not evidence.is_event:
+            threshold = evidence.reach(Statistic(level=LEADING_LEVELS[1 + sign]), sign).estimate
+        return worst_field(self._basis.runner, self._basis.groups, evidence, sign, threshold)
+
+    def __getitem__(self, name: str) -> Finding:
+        if name not in self._findings:
+            raise KeyError(f"the study has no goal {name!r}; it has {list(self._findings)}")
+        return self._findings[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._findings)
+
+    def __len__(self) -> int:
+        return len(self._findings)
+
+    def _table(self) -> Table:
+        rows = [
+            [f"{name}: {row[0]}", *row[1:]] for name, each in self.items() for row in each._rows()
+        ]
+        first = next(iter(self.values()))
+        title = (
+            f"From {self._wells:,} measurements (seed {self.seed}). Nominal model: {self._model}"
+        )
+        notes = [
+            *(f"{name}: {verdict}" for name, verdict in self.verdicts.items()),
+            first.covers,
+            *self.notes,
+            "Held fixed. " + " ".join(self.held_fixed),
+        ]
+        return Table(title, [["", *wording.HEADING], *rows], notes, whole=True)
