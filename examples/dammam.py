@@ -1,4 +1,4 @@
-"""Would pumping lower the Dammam aquifer by more than two metres, five kilometres away?
+"""Would pumping lower the Dammam aquifer by more than 55 cm, five kilometres away?
 
 The transmissivities are real: 211 wells in Kuwait (doi:10.3390/w10070828, as in GeoStat-DB). The
 well field and the boundaries are invented. The second study adds two other scenarios for those,
@@ -30,8 +30,8 @@ def main():
     points, log_t = 1e3 * table[:, :2], np.log(table[:, 2])
 
     drawdown = ib.Drawdown(CENTRE + np.array([5e3, 0.0]))
-    goals = {"over 2 m": drawdown > 2.0, "drawdown": drawdown}
-    study = ib.assess(aquifer(), points, log_t, goals, seed=1, limits={"over 2 m": 0.3})
+    goals = {"over 55 cm": drawdown > 0.55, "drawdown": drawdown}
+    study = ib.assess(aquifer(), points, log_t, goals, seed=1, limits={"over 55 cm": 0.3})
     print(study.fits, study.fits[0].cross_validate(), study, sep="\n\n")
 
     scenarios = {
@@ -39,7 +39,7 @@ def main():
         "20% more pumping": aquifer(rate=1.2 * RATE),
     }
     wider = ib.assess(aquifer(), points, log_t, goals, seed=1, alternatives=scenarios)
-    print("\nWith the other scenarios:", wider["over 2 m"], sep="\n")
+    print("\nWith the other scenarios:", wider["over 55 cm"], sep="\n")
 
 
 if __name__ == "__main__":

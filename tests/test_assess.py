@@ -47,7 +47,7 @@ def test_an_events_interval_is_the_ball_of_its_budget_and_holds_the_alternatives
     assert np.mean((leak.lower <= values) & (values <= leak.upper)) >= 0.9
     assert leak.lower <= leak.spread[0] < leak.spread[1] <= leak.upper
     assert (leak.budget_kind, leak.approximate, leak.informative) == ("goal", True, True)
-    assert "36 of 39 bootstrap refits" in leak.covers
+    assert "bootstrap refits (36 of 39)" in leak.covers
 
 
 def test_the_nominal_values_are_those_of_the_exact_sampler(study):

@@ -126,9 +126,9 @@ def normality(field: Field, model: Model, seed: int) -> Normality:
     return Normality(float(np.mean(least <= least[0])), float(marginal[0]), float(innovations[0]))
 
 
-def repeated_values(values: Floats, rows: Indices) -> list[str]:
+def repeated_values(values: Floats) -> list[str]:
     """A note on a value that recurs far more often than its neighbours, which rounding does not
-    explain. `rows` are the values' places in the caller's input."""
+    explain."""
     from scipy.special import bdtrc
 
     distinct, counts = np.unique(values, return_counts=True)
@@ -141,11 +141,9 @@ def repeated_values(values: Floats, rows: Indices) -> list[str]:
             and bdtrc(counts[k] - 2, nearby.sum(), 1 / len(nearby)) * len(distinct) < 0.003
         ):
             notes.append(
-                f"{counts[k]} measurements have exactly the value {distinct[k]:.6g} (the first is "
-                "at "
-                f"position {rows[np.argmax(values == distinct[k])]}). If it is a default, a "
-                "detection "
-                "limit or one test copied to several wells, they are not independent data."
+                f"{counts[k]} measurements have exactly the value {distinct[k]:.6g}, the log of "
+                f"{np.exp(min(distinct[k], 700)):.6g}. If it is a default, a detection limit or "
+                "one test copied to several wells, they are not independent data."
             )
     return notes
 

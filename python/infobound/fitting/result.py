@@ -65,7 +65,7 @@ class Fit(Tabular):
     def notes(self) -> list[str]:
         """What is odd about the data, and what they do not decide."""
         model = self._model
-        found = [*model.data.notes, *diagnostics.repeated_values(self.values, model.data.rows)]
+        found = [*model.data.notes, *diagnostics.repeated_values(self.values)]
         if not self.converged:
             found.append(
                 f"The search stopped after {self._maxima[0, STEPS]:.0f} steps without converging; "

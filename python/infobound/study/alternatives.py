@@ -21,6 +21,7 @@ from .evidence import Tails
 from .site import wells_for
 
 REFITS = "bootstrap refits"
+CONNECTED = ("fields with connected low zones", "fields with connected high zones")
 # The connected fields differ among themselves by chance as well as by doubt, so covering their
 # extremes would count chance twice.
 REFIT_TAILS, CONNECTED_TAILS = Tails(0.1, 0.05), Tails(0.3, 0.3)
@@ -143,7 +144,7 @@ def groups(
         ]
         found.append(
             Group(
-                f"fields with connected {'high' if high else 'low'} zones",
+                CONNECTED[high],
                 flow,
                 fields,
                 CONNECTED_TAILS,

@@ -11,6 +11,7 @@ import numpy as np
 from .._tables import digits_for, figure
 from ..bounds.case import Case
 from ..flow.darcy import Darcy
+from .alternatives import CONNECTED
 from .evidence import Evidence, Outcomes, Statistic
 
 if TYPE_CHECKING:
@@ -38,20 +39,16 @@ def label(statistic: Statistic, case: Case) -> str:
 def covers(kind: str, groups: Sequence[Outcomes]) -> str:
     if kind == "fixed":
         return "The budget was stated by the user. It covers any model within it, and no others."
-    parts = []
-    for group in groups:
-        count = len(group.values)
-        if kind == "goal" or group.name not in CONNECTED:
-            share = f"{count - group.left_out} of " * (group.left_out > 0)
-            parts.append(group.name if count == 1 else f"{share}{count} {group.name}")
-    listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    parts = [_covered(group) for group in groups if kind == "goal" or group.name not in CONNECTED]
     return (
-        f"{_MEASURED_ON[kind]}. It covers {listed}, and any other model that is as close to the "
-        "nominal one."
+        f"{_MEASURED_ON[kind]}. It covers any model as close to the nominal one as these: "
+        f"{'; '.join(parts)}."
     )
 
 
-CONNECTED = ("fields with connected high zones", "fields with connected low zones")
+def _covered(group: Outcomes) -> str:
+    count = len(group.values)
+    return group.name + f" ({count - group.left_out} of {count})" * (count > 1)
 
 
 def on_normality(p_value: float, rejected: bool, connected: bool) -> list[str]:
