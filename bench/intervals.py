@@ -2,6 +2,7 @@
 
     python bench/intervals.py matern [--trials 400]   the headline case
     python bench/intervals.py sweep [--trials 100]    wells, dimensions and truths
+    python bench/intervals.py clusters [--trials 100] wells that leave much of the grid unseen
     python bench/intervals.py spe10 MODEL2.npz        real geology, on the even layers
 
 Synthetic trials draw a true field at the wells, and set a threshold that the outflow passes with
@@ -49,13 +50,24 @@ def truths(dimension):
     return found
 
 
-def synthetic_trial(truth, dimension, wells, trial, side=1.0):
+def placed(layout, wells, size, random):
+    unit = random.uniform(0, 1, (wells, len(size)))
+    if layout == "in two clusters":
+        unit = 0.15 * unit + random.uniform(0, 0.85, (2, len(size)))[np.arange(wells) % 2]
+    elif layout == "in one patch":
+        unit = 0.25 * unit + random.uniform(0, 0.75, len(size))
+    elif layout == "along a line":
+        unit[:, 1:] = 0.02 * unit[:, 1:] + random.uniform(0, 0.98)
+    return unit * size
+
+
+def synthetic_trial(truth, dimension, wells, layout, trial):
     """Each method's interval on the probability, and whether `assess` holds the true P5, P50,
     P95."""
     field, shaped = truths(dimension)[truth]
-    grid = ib.Grid(SHAPES[dimension], np.multiply(SHAPES[dimension], side))
+    grid = ib.Grid(SHAPES[dimension], SHAPES[dimension])
     flow = ib.Darcy(grid, head=HEADS)
-    points = np.random.default_rng(trial).uniform(0, grid.size, (wells, dimension))
+    points = placed(layout, wells, grid.size, np.random.default_rng(trial))
     latent = field.sample(points, 1, seed=trial)[0]
     values, given = shaped(latent), field.condition(points, latent)
     if np.array_equal(values, latent):
@@ -98,7 +110,7 @@ def spe10_trial(path, shape, job):
 def synthetic(pool, cases, trials):
     methods = "".join(f"{name:>16}" for name in ("assess", "Monte Carlo", "paper"))
     print(f"Coverage and median width, over {trials} trials each")
-    print(f"{'truth':30}{'dim':>4}{'wells':>6}{methods}   assess holds P5, P50, P95")
+    print(f"{'truth':30}{'dim':>4}{'wells':>6}{'':16}{methods}   assess holds P5, P50, P95")
     for case in cases:
         intervals, held = zip(
             *pool.map(partial(synthetic_trial, *case), range(trials), 1), strict=True
@@ -110,7 +122,7 @@ def synthetic(pool, cases, trials):
             for c, w in zip(covered, np.median(upper - lower, axis=1), strict=True)
         )
         shares = " ".join(f"{share:4.0%}" for share in np.mean(held, axis=0))
-        print(f"{case[0]:30}{case[1]:4}{case[2]:6}{cells}   {shares}", flush=True)
+        print(f"{case[0]:30}{case[1]:4}{case[2]:6} {case[3]:15}{cells}   {shares}", flush=True)
 
 
 def spe10(pool, options):
@@ -134,7 +146,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("job", choices=["matern", "sweep", "spe10"])
+    parser.add_argument("job", choices=["matern", "sweep", "clusters", "spe10"])
     parser.add_argument("path", nargs="?", help="SPE10 model 2, as an .npz file that holds kx")
     parser.add_argument("--trials", type=int)
     parser.add_argument("--cells", type=int, nargs=2, default=(44, 20), help="of the SPE10 model")
@@ -146,14 +158,22 @@ def main():
         if options.job == "spe10":
             spe10(pool, options)
         elif options.job == "matern":
-            synthetic(pool, [("Matern 1.5", 2, 80)], options.trials or 400)
+            synthetic(pool, [("Matern 1.5", 2, 80, "")], options.trials or 400)
+        elif options.job == "clusters":
+            layouts = ("in two clusters", "in one patch", "along a line")
+            cases = [
+                (truth, 2, 20, each)
+                for truth in ("Matern 1.5", "nested spherical (outside)")
+                for each in layouts
+            ]
+            synthetic(pool, cases, options.trials or 100)
         else:
             cases = [("Matern 1.5", 2, wells) for wells in (15, 40, 200)]
             cases += [
                 ("Matern 1.5", dimension, wells) for dimension in (1, 3) for wells in (15, 80)
             ]
             cases += [(truth, 2, 80) for truth in list(truths(2))[1:]]
-            synthetic(pool, cases, options.trials or 100)
+            synthetic(pool, [(*case, "") for case in cases], options.trials or 100)
 
 
 if __name__ == "__main__":

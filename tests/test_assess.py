@@ -173,6 +173,60 @@ def test_a_scenario_is_run_with_the_refits_and_may_have_another_grid(study):
     assert found.upper > 1.03 * found.alternatives["near"][0]
 
 
+def test_a_scenario_may_leave_the_nominal_range_of_a_goal():
+    higher, head = replace(FLOW, head={"xmin": 4.0, "xmax": 0.0}), GOALS["head"]
+    found = assess(
+        {"flood": head > 1.2, "head": head}, alternatives=[higher], limits={"flood": 0.1}
+    )
+    assert found["flood"].upper >= np.mean(direct(found.field, head, higher, 4000) > 1.2) > 0.5
+    assert found.verdicts["flood"].outcome == "undecided"
+    assert found["head"].upper >= 4 * found["head"].nominal
+
+
+def test_a_bare_pair_is_one_alternative():
+    found = assess({"q": OUTFLOW}, alternatives=(replace(FLOW), TRUTH))
+    assert list(found["q"].alternatives) == ["bootstrap refits", "alternative 1"]
+
+
+@pytest.mark.slow
+def test_wells_in_one_patch_bring_fields_that_vary_beyond_them(study):
+    truth = ib.Field(ib.Matern(0.3, 0.4) + ib.Matern(1.0, 4.0), nugget=0.05)
+    points, held, by_refits = POINTS[:25] / 6, [], []
+    for trial in range(8):
+        values = truth.sample(points, 1, seed=trial)[0]
+        true = np.quantile(direct(truth.condition(points, values), OUTFLOW, n=2000), [0.05, 0.95])
+        found = assess({"q": OUTFLOW}, FLOW, points, values)
+        band = found["q"].quantile([0.05, 0.95])
+        held.append(band.lower[0] < true[0] and true[1] < band.upper[1])
+        low, high = (each.alternatives["bootstrap refits"] for each in (band[0], band[1]))
+        by_refits.append(low.min() < true[0] and true[1] < high.max())
+    assert sum(held) >= 6 > 3 > sum(by_refits)
+    assert "far from every well" in str(found)
+    assert "far from every well" not in str(study)
+
+
+def test_a_lone_outlier_gives_finite_intervals():
+    values = np.append(0.3 * VALUES[:11], 8.0)
+    band = assess({"q": OUTFLOW}, FLOW, POINTS[:12], values, non_gaussian=None)["q"].quantile(0.95)
+    assert band.nominal < band.upper < 1e5
+
+
+def test_a_limit_within_the_mesh_shift_is_undecided(study):
+    low = study["outflow"].quantile(0.05)
+    near, far = (
+        study["outflow"].verdict(ib.Limit(at_least=low.lower + k * low.mesh_shift))
+        for k in (0.5, 1.5)
+    )
+    assert (near.outcome, near.mesh_decides, far.outcome) == ("undecided", True, "met")
+    with pytest.raises(ValueError, match="a finding on P5"):
+        low.verdict(ib.Limit(at_most=1.0, probability=0.99))
+
+
+def test_greater_confidence_widens_the_interval():
+    low, high = (assess(confidence=each)["leak"] for each in (0.6, 0.995))
+    assert high.lower <= low.lower < low.upper < high.upper
+
+
 def test_an_event_that_only_an_alternative_sees_is_not_called_impossible():
     steeper = replace(FLOW, head={"xmin": 3.0, "xmax": 0.0})
     found = assess({"leak": OUTFLOW > 3 * THRESHOLD}, alternatives=[steeper])["leak"]
@@ -217,6 +271,8 @@ def test_other_kinds_of_budget():
     assert hybrid["leak"].subject == "mean (hybrid)"
     assert "head: mean (hybrid)" in str(hybrid)
     assert "says nothing" in str(field)
+    with pytest.raises(ValueError, match="bounds no quantile"):
+        hybrid["head"].verdict(0.9)
 
 
 def test_your_own_fits_a_trend_and_a_nugget_that_is_error():
@@ -292,6 +348,9 @@ def test_a_failure_names_its_alternative():
         ({"alternatives": {"mine": np.zeros((3, 5, 5))}}, r"'mine'.*need \(count, 12, 12\)"),
         ({"alternatives": {"bootstrap refits": TRUTH}}, "rename it"),
         ({"fits": [ib.fit(POINTS, -VALUES, ib.Exponential)]}, "other measurements"),
+        ({"values": POINTS[:, 0], "trend": "linear"}, "linear trend exactly"),
+        ({"points": POINTS * [1, 0.002], "trend": "linear"}, "cannot decide this trend"),
+        ({"points": POINTS[:10], "values": VALUES[:10], "trend": "quadratic"}, "too few for a"),
         ({"samples_each": 3}, "at least 50"),
     ],
 )

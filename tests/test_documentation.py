@@ -48,13 +48,17 @@ def test_the_model_problem_example(tmp_path):
 
 
 def test_the_enlargements_example(data, tmp_path):
-    result = example("spe10_enlargements.py", data / "spe10/kx_layer01.txt", "--refits=300", folder=tmp_path)
+    result = example(
+        "spe10_enlargements.py", data / "spe10/kx_layer01.txt", "--refits=300", folder=tmp_path
+    )
     assert "36 of 36 directly sampled values lie inside" in result.stdout
     assert len(list(tmp_path.glob("figure_*.png"))) == 2
 
 
 def test_the_layer_example(data, tmp_path):
-    result = example("spe10_layer.py", data / "spe10/model2.npz", "--cells", "44", "20", folder=tmp_path)
+    result = example(
+        "spe10_layer.py", data / "spe10/model2.npz", "--cells", "44", "20", folder=tmp_path
+    )
     assert "connected high zones" in result.stdout
     assert re.search(r"The study's band, .* holds it", result.stdout)
     assert (tmp_path / "spe10_layer.png").stat().st_size > 10_000

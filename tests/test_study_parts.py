@@ -92,7 +92,7 @@ def test_connected_fields_connect_the_right_extreme_and_honour_the_wells():
 
 @pytest.mark.parametrize("statistic", [Statistic(inside=(2.5, np.inf)), Statistic(level=0.9)])
 def test_the_reach_of_the_alternatives_keeps_its_confidence(statistic):
-    shifts, rng, held = np.linspace(-0.5, 0.5, 20)[:, None], np.random.default_rng(0), []
+    shifts, rng, excess = np.linspace(-0.5, 0.5, 20)[:, None], np.random.default_rng(0), []
     farthest = stats.norm(0.5)
     truth = farthest.sf(2.5) if statistic.level is None else farthest.ppf(0.9)
     for _ in range(150):
@@ -107,8 +107,9 @@ def test_the_reach_of_the_alternatives_keeps_its_confidence(statistic):
             None,
             0.025,
         )
-        held.append(evidence.reach(statistic, 1).limit >= truth)
-    assert 0.91 <= np.mean(held) < 1
+        excess.append(evidence.reach(statistic, 1).limit - truth)
+    assert np.mean(np.greater_equal(excess, 0)) >= 0.95
+    assert np.median(excess) < (0.05 if statistic.level is None else 0.4)
 
 
 @pytest.mark.parametrize("dimension", [2, 3])

@@ -104,6 +104,9 @@ void bind_field(py::module_& module) {
     return std::make_shared<GatheredSampler>(
         base, std::vector<Index>(parents.data(), parents.data() + parents.size()));
   });
+  module.def("summed_sampler", [](SharedSampler first, SharedSampler second) -> SharedSampler {
+    return std::make_shared<SummedSampler>(first, second);
+  });
   module.def("stored_sampler", [](const Array& fields, Index size) -> SharedSampler {
     return std::make_shared<StoredSampler>(copy_of(fields), size);
   });

@@ -39,6 +39,19 @@ void GatheredSampler::draw(Noise& noise, Real* work) const {
   for (Index parent : parents_) *work++ = coarse[parent];
 }
 
+SummedSampler::SummedSampler(std::shared_ptr<const Sampler> first,
+                             std::shared_ptr<const Sampler> second)
+    : first_(std::move(first)), second_(std::move(second)) {
+  check(first_ && second_ && first_->size() == second_->size(), "the fields differ in size");
+}
+
+void SummedSampler::draw(Noise& noise, Real* work) const {
+  Real* const other = work + first_->workspace();
+  first_->draw(noise, work);
+  second_->draw(noise, other);
+  for (Index cell = 0; cell < size(); ++cell) work[cell] += other[cell];
+}
+
 StoredSampler::StoredSampler(std::vector<double> fields, Index size)
     : fields_(std::move(fields)), size_(size) {
   check(size > 0 && !fields_.empty() && length(fields_) % size == 0, "the fields are not whole");

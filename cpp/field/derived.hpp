@@ -1,4 +1,4 @@
-// Samplers of fields that are not linear in their normals, or are not drawn at all.
+// Samplers that are made from others, or from stored fields.
 #pragma once
 
 #include <memory>
@@ -39,6 +39,20 @@ class GatheredSampler final : public Sampler {
  private:
   std::shared_ptr<const Sampler> base_;
   std::vector<Index> parents_;
+};
+
+// Two independent fields added together. The first takes the first normals.
+class SummedSampler final : public Sampler {
+ public:
+  SummedSampler(std::shared_ptr<const Sampler> first, std::shared_ptr<const Sampler> second);
+
+  Index size() const override { return first_->size(); }
+  Index dimension() const override { return first_->dimension() + second_->dimension(); }
+  Index workspace() const override { return first_->workspace() + second_->workspace(); }
+  void draw(Noise& noise, Real* work) const override;
+
+ private:
+  std::shared_ptr<const Sampler> first_, second_;
 };
 
 // Sample i is row i of `fields`, which start again when they run out.

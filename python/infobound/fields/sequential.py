@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -50,37 +51,41 @@ class SequentialPlan:
     def sampler(self, field: ConditionedField, where: Where, memory: float | None) -> FieldSampler:
         """An exact one, for a field or a place that this plan does not suit."""
         covariance = field.prior.covariance
+        terms = covariance.terms
         if not (
-            isinstance(covariance, Family)
-            and (covariance._smoothness or math.inf) <= MOST_SMOOTHNESS
+            all((term._smoothness or math.inf) <= MOST_SMOOTHNESS for term in terms)
             and np.array_equal(points_of(where), self._cells)
         ):
             return field.sampler(where, memory=memory)
-        shapes = (
-            each.in_lengths(np.eye(self.wells.shape[1])) for each in (self._typical, covariance)
-        )
-        if np.linalg.cond(np.linalg.solve(*shapes)) > MOST_DISTORTION:
-            return SequentialPlan(where, self.wells, covariance, self._threads).sampler(
-                field, where, memory
-            )
-        scaled = covariance.in_lengths(self._points)
-        prior = _core.sequential_sampler(
-            np.pad(scaled, ((0, 0), (0, 3 - scaled.shape[1]))),
-            self._order,
-            self._candidates,
-            self._neighbours,
-            _core.Correlation(covariance._smoothness),
-            covariance.variance,
-            field.nugget,
-            len(self._cells),
-            self._threads,
-        )
+        nuggets = [field.nugget] + [0.0] * (len(terms) - 1)
+        prior = reduce(_core.summed_sampler, map(self._kernel, terms, nuggets))
         # Should errors grow all the same, a few samples show it.
         trial = np.empty((8, len(self._points)))
         prior.sample(_streams.stream(0), 0, trial, 1)
         if not np.abs(trial).max() <= 7 * math.sqrt(covariance.variance + field.nugget):
             return field.sampler(where, memory=memory)
-        return field.sampler_from(prior, "sequential", self._bytes, where, memory)
+        return field.sampler_from(prior, "sequential", len(terms) * self._bytes, where, memory)
+
+    def _kernel(self, term: Family, nugget: float) -> _core.Sampler:
+        if self._distortion(term) > MOST_DISTORTION:
+            plan = SequentialPlan(self._cells, self.wells, term, self._threads)
+            return plan._kernel(term, nugget)
+        scaled = term.in_lengths(self._points)
+        return _core.sequential_sampler(
+            np.pad(scaled, ((0, 0), (0, 3 - scaled.shape[1]))),
+            self._order,
+            self._candidates,
+            self._neighbours,
+            _core.Correlation(term._smoothness),
+            term.variance,
+            nugget,
+            len(self._cells),
+            self._threads,
+        )
+
+    def _distortion(self, term: Family) -> float:
+        shapes = (each.in_lengths(np.eye(self.wells.shape[1])) for each in (self._typical, term))
+        return float(np.linalg.cond(np.linalg.solve(*shapes)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,6 +29,10 @@ NUGGET_UNIT = _core.CovarianceModel.NUGGET_UNIT
 _SMOOTH, _LEAST_SMOOTH_NUGGET = 2.5, 1e-9
 
 
+class TooFewError(ValueError):
+    """There are more parameters than measurements."""
+
+
 class Parameter(NamedTuple):
     """It fills `width` slots from `slot`. Its kind is variance, length, angle or nugget."""
 
@@ -74,6 +78,8 @@ class Model:
         self._offset = float(data.values.mean()) if self._fixed_mean is None else self._fixed_mean
         self._trend, self._units = self._trend_terms()
 
+        self._check_residual()
+
         self.scaled = fixed.get("nugget", 0) == 0 and not any("variance" in name for name in fixed)
         self.base = np.zeros(TERM_SLOTS * len(options.terms) + 1)
         self.free: dict[Parameter, Interval] = {}
@@ -86,7 +92,7 @@ class Model:
         for name in options.limits:
             _checks.choice(name, "free length to limit", sorted(lengths))
         if len(data) <= self.parameter_count - 1:
-            raise ValueError(
+            raise TooFewError(
                 f"{len(data)} measurements cannot decide {self.parameter_count} parameters; fit a "
                 "simpler model, or hold some with fixed="
             )
@@ -94,6 +100,12 @@ class Model:
     @property
     def parameter_count(self) -> int:
         return len(self.free) + self.scaled + len(self._trend.terms)
+
+    @property
+    def lacks_terms(self) -> bool:
+        """Whether some of the trend's terms were left out."""
+        degree = TRENDS.index(self.options.trend)
+        return 0 < len(self._trend.terms) < math.comb(self.data.dimension + degree, degree)
 
     @property
     def label(self) -> str:
@@ -193,6 +205,11 @@ class Model:
                 found[each.name] = np.exp(slot) * (sill if each.kind == "variance" else 1)
         return found
 
+    def shifted(self, values: Mapping[str, float], change: Floats) -> dict[str, float]:
+        """These parameters, with `design` times `change` added to the mean."""
+        steps = zip(self._trend.named, (change / self._units).tolist(), strict=True)
+        return {**values, **{name: values[name] + step for name, step in steps}}
+
     def field(self, values: Mapping[str, float]) -> Field:
         """The field with these values of every parameter."""
         terms = []
@@ -237,6 +254,16 @@ class Model:
                     kept.append(term)
                     units.append(unit)
         return Trend(self._centre, tuple(kept), (0.0,) * len(kept)), np.array(units)
+
+    def _check_residual(self) -> None:
+        design, values = self.design(self.data.points), self.standardised(self.data.values)
+        if 1 < design.shape[1] < len(values):
+            fitted = design @ np.linalg.lstsq(design, values, rcond=None)[0]
+            if np.abs(values - fitted).max() < 1e-7:
+                raise ValueError(
+                    f"the values follow a {self.options.trend} trend exactly, which leaves no "
+                    "variation to fit; check that they are measurements, from the right column"
+                )
 
     def _limits(self, parameter: Parameter) -> Interval:
         if parameter.kind == "angle":

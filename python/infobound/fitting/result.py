@@ -66,6 +66,8 @@ class Fit(Tabular):
         """What is odd about the data, and what they do not decide."""
         model = self._model
         found = [*model.data.notes, *diagnostics.repeated_values(self.values)]
+        if model.lacks_terms:
+            found.append("The points cannot show every term of the trend, so some were left out.")
         if not self.converged:
             found.append(
                 f"The search stopped after {self._maxima[0, STEPS]:.0f} steps without converging; "

@@ -25,8 +25,7 @@ def maxima(model: Model, threads: int) -> Floats:
     heights = results[:, LOG_LIKELIHOOD]
     if not np.isfinite(heights[0]):
         raise ValueError(
-            "the covariance is singular for every parameter tried; leave the nugget free, or, if "
-            "the values follow the trend exactly, fit a simpler one"
+            "the covariance is singular for every parameter tried; leave the nugget free"
         )
     results, heights = results[np.isfinite(heights)], heights[np.isfinite(heights)]
     return np.asarray(results[np.diff(heights, prepend=np.inf) < -1e-3])

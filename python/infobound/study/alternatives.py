@@ -21,10 +21,12 @@ from .evidence import Tails
 from .site import wells_for
 
 REFITS = "bootstrap refits"
+REGIONAL = "fields with variation beyond the wells"
 CONNECTED = ("fields with connected low zones", "fields with connected high zones")
 # The connected fields differ among themselves by chance as well as by doubt, so covering their
 # extremes would count chance twice.
 REFIT_TAILS, CONNECTED_TAILS = Tails(0.1, 0.05), Tails(0.3, 0.3)
+REGIONAL_TAILS = Tails(0.04, 0.04)
 _PER_SCENARIO = 39
 
 
@@ -71,7 +73,7 @@ class Own(NamedTuple):
 def read_own(given: Any, flow: Darcy, data: Measurements) -> list[Own]:
     if given is None:
         return []
-    if isinstance(given, RandomField | Darcy | np.ndarray):
+    if isinstance(given, RandomField | Darcy | np.ndarray) or _is_pair(given):
         given = [given]
     if not isinstance(given, Mapping | Sequence) or isinstance(given, str):
         raise TypeError(
@@ -93,11 +95,16 @@ def read_own(given: Any, flow: Darcy, data: Measurements) -> list[Own]:
     return found
 
 
+def _is_pair(given: Any) -> bool:
+    """Of a problem and its field."""
+    return isinstance(given, tuple) and [isinstance(each, Darcy) for each in given] == [True, False]
+
+
 def _own(name: str, given: Any, flow: Darcy, data: Measurements) -> Own:
     if isinstance(given, Darcy):
         wells_for(given.grid, data.points, data.values)
         return Own(name, given, ())
-    if isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], Darcy):
+    if _is_pair(given):
         flow, given = _own(name, given[0], flow, data).flow, given[1]
     if isinstance(given, RandomField):
         return Own(name, flow, (given,))
@@ -128,6 +135,7 @@ def groups(
     flow: Darcy,
     nominal: Field,
     refits: Sequence[Field],
+    regional: Sequence[Field],
     own: Sequence[Own],
     given: Conditioner,
     non_gaussian: bool,
@@ -135,6 +143,10 @@ def groups(
 ) -> list[Group]:
     space = flow.grid
     found = [Group(REFITS, flow, [given(each, space) for each in refits], REFIT_TAILS)]
+    if regional:
+        found.append(
+            Group(REGIONAL, flow, [given(each, space) for each in regional], REGIONAL_TAILS)
+        )
     for high in (True, False) if non_gaussian else ():
         fields = [
             connected(
@@ -142,14 +154,7 @@ def groups(
             )
             for k, each in enumerate(refits[: max(len(refits) // 5, 10)])
         ]
-        found.append(
-            Group(
-                CONNECTED[high],
-                flow,
-                fields,
-                CONNECTED_TAILS,
-            )
-        )
+        found.append(Group(CONNECTED[high], flow, fields, CONNECTED_TAILS))
     for name, problem, chosen, size in own:
         models = [
             given(each, problem.grid) if isinstance(each, Field) else each

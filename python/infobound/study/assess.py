@@ -17,7 +17,7 @@ from ..flow.darcy import Darcy
 from ..goals import Goal
 from ..sampling.experiment import check_goals
 from . import alternatives as models
-from . import budgets, candidates, wording
+from . import budgets, candidates, regional, wording
 from .finding import Judge, Rule, checked_limit
 from .gather import Effort, gather
 from .result import Basis, Study
@@ -106,7 +106,14 @@ def assess(
     )
     runner.run_nominal(0, 1)
     refitted = candidates.bootstrap(compared, effort.refits, _streams.child(seed, 1), threads)
-    groups = models.groups(flow, best.field, refitted, own, given, connect, _streams.child(seed, 2))
+    candidates.check_trend(refitted, flow.grid)
+    wider = []
+    if regional.leave_much_unseen(flow.grid, data.points):
+        wider = regional.regional(best, flow.grid, _streams.child(seed, 3))
+        notes.append(wording.UNSEEN)
+    groups = models.groups(
+        flow, best.field, refitted, wider, own, given, connect, _streams.child(seed, 2)
+    )
     evidence, mesh_notes = gather(runner, groups, effort, stated)
 
     size = budgets.size_of(budget, nominal, groups)
@@ -116,7 +123,7 @@ def assess(
     judges = {name: Judge(evidence[name], Rule(kind, size, averages.get(name))) for name in goals}
 
     notes = [
-        *wording.on_normality(normality.p_value, rejected, connect),
+        *wording.on_normality(normality.p_value, rejected, connect, kind),
         *notes,
         *dict.fromkeys([*data.notes, *best.notes]),
         *mesh_notes,
@@ -151,10 +158,5 @@ def _limits(limits: Any, goals: Mapping[str, Goal], kind: str) -> dict[str, Limi
     found = {}
     for name, limit in (limits or {}).items():
         is_event = goals[_checks.choice(name, "goal in limits", goals)].is_event
-        found[name] = checked_limit(limit, is_event)
-        if kind == "hybrid" and not is_event and found[name].level is not None:
-            raise ValueError(
-                f"a hybrid budget bounds no quantile of {name!r}; make the goal an event, or give "
-                'its Limit probability="mean"'
-            )
+        found[name] = checked_limit(limit, is_event, kind)
     return found

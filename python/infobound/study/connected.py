@@ -65,9 +65,10 @@ def _latent(gaussian: Field) -> Field:
 
 
 def _histogram(scores: Floats, values: Floats, at: Floats) -> Floats:
-    """The values at these normal scores. Each tail goes on at the slope of the outer quarter."""
-    k = len(values) // 4
-    low = (values[k] - values[0]) / (scores[k] - scores[0])
-    high = (values[-1] - values[-1 - k]) / (scores[-1] - scores[-1 - k])
+    """The values at these normal scores. Each tail goes on at the slope of the outer quarter, but
+    no more steeply than a Gaussian one, since a lone outlier would carry it far off."""
+    k, steepest = len(values) // 4, values.std() / scores.std()
+    low = min((values[k] - values[0]) / (scores[k] - scores[0]), steepest)
+    high = min((values[-1] - values[-1 - k]) / (scores[-1] - scores[-1 - k]), steepest)
     beyond = low * np.minimum(at - scores[0], 0) + high * np.maximum(at - scores[-1], 0)
     return np.asarray(np.interp(at, scores, values) + beyond)

@@ -179,7 +179,7 @@ class Evidence:
         return float(farthest[0]), max(self._confident(farthest[1:]), float(farthest[0]))
 
     def _confident(self, draws: Floats) -> float:
-        return float(np.sort(draws)[-max(int(2 * self.risk * (len(draws) + 1) + 1e-9), 1)])
+        return float(np.sort(draws)[-max(int(self.risk * (len(draws) + 1) + 1e-9), 1)])
 
     @cached_property
     def _weights(self) -> Callable[[int], tuple[Floats, Floats]]:

@@ -218,25 +218,32 @@ class Finding(Bound):
 
     def verdict(self, limit: Limit | float) -> Verdict:
         """Whether the goal meets a limit. A plain number is the most that is allowed."""
-        limit = checked_limit(
-            limit, isinstance(self._source(), Event) or self._judge.evidence.is_event
-        )
+        is_event = isinstance(self._source(), Event) or self._judge.evidence.is_event
+        own_level = self._one().statistic.level
+        if (
+            own_level is not None
+            and isinstance(limit, Limit)
+            and limit.probability != 0.95
+            and limit.level != own_level
+        ):
+            raise ValueError(
+                f"this is a finding on P{100 * own_level:g}, but the limit has "
+                f"probability={limit.probability!r}; ask the goal itself for its verdict"
+            )
+        limit = checked_limit(limit, is_event, self.budget_kind)
         found = self.quantile(limit.level) if self._leads_with_quantiles and limit.level else self
-        number, sign = found._one(), limit.sign
-        worst, best = (found.lower, found.upper)[::-sign]
-        meets = sign * (found.nominal - limit.value) <= 0
-        facing = number.ends[limit.value >= found.nominal]
+        number, shift = found._one(), found.mesh_shift or 0.0
+        outcome = limit.outcome(found.lower, found.upper)
+        moved = np.clip([found.lower + shift, found.upper + shift], *number.case.source.support)
+        mesh_decides = outcome not in ("undecided", limit.outcome(*moved))
         return Verdict(
             limit,
-            "met"
-            if sign * (worst - limit.value) <= 0
-            else "not met"
-            if sign * (best - limit.value) > 0
-            else "undecided",
+            "undecided" if mesh_decides else outcome,
             wording.label(number.statistic, number.case),
-            bool(meets),
-            facing.stated,
+            limit.outcome(found.nominal, found.nominal) == "met",
+            number.ends[limit.value >= found.nominal].stated,
             max(found.least_budget(limit.value).guaranteed, 0.0),
+            mesh_decides,
         )
 
     def __getitem__(self, index: Any) -> Finding:
@@ -292,8 +299,13 @@ class Finding(Bound):
         return Table(title, [["", *wording.HEADING], *self._rows()], [self.covers, *self.notes])
 
 
-def checked_limit(limit: Any, is_event: bool) -> Limit:
+def checked_limit(limit: Any, is_event: bool, kind: str) -> Limit:
     found = limit if isinstance(limit, Limit) else Limit(at_most=_checks.number(limit, "a limit"))
     if is_event and not 0 <= found.value <= 1:
         raise ValueError(f"an event's limit is a probability, such as 0.05, not {found.value:g}")
+    if kind == "hybrid" and not is_event and found.level is not None:
+        raise ValueError(
+            "a hybrid budget bounds no quantile; make the goal an event, or give its Limit "
+            'probability="mean"'
+        )
     return found

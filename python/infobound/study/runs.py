@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats
+from .._checks import Floats, Interval
 from .._pacing import batches
 from ..fields.base import RandomField
 from ..fields.block_means import BlockMeans
@@ -37,6 +37,11 @@ class Runner:
     ) -> None:
         self.threads, self._progress = threads, progress
         self.nominal = Experiment(flow, field, goals, seed, None, 1, memory)
+        self._supports: dict[str, Interval] = {}
+
+    def support(self, name: str) -> Interval:
+        """The goal's range in every flow problem that has been run."""
+        return self._supports.get(name) or self.nominal.plan.program.support(name)
 
     def run_nominal(self, first: int, n: int) -> Values:
         """The goals, and under the key (name, DRIVER) what each simple event compares."""
@@ -72,6 +77,9 @@ class Runner:
             k, field = jobs[done]
             try:
                 experiment = self.experiment(groups[k].flow, field)
+                for name in experiment.goals:
+                    ends = *self.support(name), *experiment.plan.program.support(name)
+                    self._supports[name] = min(ends), max(ends)
                 rows[k].append(
                     experiment.values(ranges[k].start, len(ranges[k]), self.threads, False)
                 )

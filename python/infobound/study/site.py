@@ -45,14 +45,7 @@ def wells_for(
             f"the wells cover a speck of the grid, so they cannot describe it: {where}; check that "
             "they share their units"
         )
-    notes = []
-    if outside.min() > 0:
-        notes.append(f"No well lies within the grid: {where}.")
-    elif data.extent < size / 4:
-        notes.append(
-            f"The wells cover little of the grid, and the rest is taken to be like it: {where}."
-        )
-    return data, notes
+    return data, [f"No well lies within the grid: {where}."] * bool(outside.min() > 0)
 
 
 def corners(space: Space) -> Floats:

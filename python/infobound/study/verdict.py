@@ -9,6 +9,8 @@ from typing import Literal
 from .. import _checks
 from .._tables import figure
 
+Outcome = Literal["met", "not met", "undecided"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Limit:
@@ -48,23 +50,33 @@ class Limit:
             return None
         return self.probability if self.sign > 0 else round(1 - self.probability, 15)
 
+    def outcome(self, lower: float, upper: float) -> Outcome:
+        """For a number that lies in this interval."""
+        best, worst = sorted(self.sign * (end - self.value) for end in (lower, upper))
+        return "met" if worst <= 0 else "not met" if best > 0 else "undecided"
+
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
-    """Attributes:
-    outcome: "met" or "not met" if the whole interval lies on one side; otherwise "undecided".
-    subject: the number that is limited, such as "P95".
-    nominal_meets: whether the nominal model alone meets it.
-    budget: the study's, on the side that faces the limit.
-    overturning_budget: the least with which a model could cross the limit from the nominal side.
+    """It is true only if the limit is met.
+
+    Attributes:
+        outcome: "met" or "not met" if the whole interval lies on one side; otherwise "undecided".
+        subject: the number that is limited, such as "P95".
+        nominal_meets: whether the nominal model alone meets it.
+        budget: the study's, on the side that faces the limit.
+        overturning_budget: the least with which a model could cross the limit from the nominal
+            side.
+        mesh_decides: it is undecided only because a finer mesh would move the interval across.
     """
 
     limit: Limit
-    outcome: Literal["met", "not met", "undecided"]
+    outcome: Outcome
     subject: str
     nominal_meets: bool
     budget: float
     overturning_budget: float
+    mesh_decides: bool
 
     def __bool__(self) -> bool:
         return self.outcome == "met"
@@ -72,6 +84,8 @@ class Verdict:
     def __repr__(self) -> str:
         limit = f"{'at most' if self.limit.sign > 0 else 'at least'} {self.limit.value:g}"
         start = f"The limit ({self.subject} {limit}) is {self.outcome}"
+        if self.mesh_decides:
+            return f"{start}: a finer mesh moves the interval across it, so refine the mesh."
         if self.outcome == "undecided":
             nominal = "meets" if self.nominal_meets else "breaks"
             return f"{start}: the nominal model {nominal} it, but some within the budget may not."

@@ -22,6 +22,10 @@ NOT_GUARANTEED = (
     "The budget comes from the data, so the interval's coverage is measured in trials, and is not "
     "guaranteed."
 )
+UNSEEN = (
+    "Much of the grid lies far from every well, so alternatives were added that vary across it as "
+    "much as the wells allow. Ground of another kind there is still not covered."
+)
 UNBOUNDED_MEAN = (
     "Its mean has no finite bound, because the goal has no known limit; clip it to get one."
 )
@@ -51,14 +55,14 @@ def _covered(group: Outcomes) -> str:
     return group.name + f" ({count - group.left_out} of {count})" * (count > 1)
 
 
-def on_normality(p_value: float, rejected: bool, connected: bool) -> list[str]:
+def on_normality(p_value: float, rejected: bool, connected: bool, kind: str) -> list[str]:
     test = (
         f"The wells {'reject' if rejected else 'do not reject'} a Gaussian law (p = {p_value:.2g})"
     )
     if connected:
         return [
             f"{test}. Non-Gaussian alternatives were added, with connected high and connected low "
-            "zones."
+            "zones." + f" A {kind} budget does not grow to cover them." * (kind != "goal")
         ]
     if rejected:
         return [
