@@ -127,7 +127,7 @@ def synthetic(pool, cases, trials):
 
 def spe10(pool, options):
     layers = range(1 if options.odd else 2, 86, 2 * options.every)
-    jobs = [(layer, draw) for layer in layers for draw in range(options.draws)]
+    jobs = [(layer, draw) for layer in layers for draw in range(2, 2 + options.draws)]
     bands = np.array(pool.map(partial(spe10_trial, options.path, options.cells), jobs, 1))
     tarbert = np.array([layer <= 35 for layer, _ in jobs])
     print("How often the band holds the true outflow, and its median ratio of top to bottom")

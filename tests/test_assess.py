@@ -205,6 +205,13 @@ def test_wells_in_one_patch_bring_fields_that_vary_beyond_them(study):
     assert "far from every well" not in str(study)
 
 
+def test_no_refit_swings_wildly_between_two_close_wells():
+    points = np.random.default_rng(6).uniform(0, 1, (80, 2)) * 20
+    flow = ib.Darcy(ib.Grid((20, 20)), head=FLOW.head)
+    found = assess({"q": OUTFLOW}, flow, points, TRUTH.sample(points, 1, seed=6)[0], seed=6)["q"]
+    assert found.alternatives["bootstrap refits"].max() < 1.5 * found.nominal
+
+
 def test_a_lone_outlier_gives_finite_intervals():
     values = np.append(0.3 * VALUES[:11], 8.0)
     band = assess({"q": OUTFLOW}, FLOW, POINTS[:12], values, non_gaussian=None)["q"].quantile(0.95)

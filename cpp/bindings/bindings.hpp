@@ -39,5 +39,6 @@ void bind_fit(py::module_& module);
 void bind_flow(py::module_& module);
 void bind_sampling(py::module_& module);
 void bind_tally(py::module_& module);
+void bind_text(py::module_& module);
 
 }  // namespace infobound

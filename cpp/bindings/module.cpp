@@ -12,4 +12,5 @@ PYBIND11_MODULE(INFOBOUND_MODULE, module) {
   bind_fit(module);
   bind_flow(module);
   bind_sampling(module);
+  bind_text(module);
 }

@@ -3,8 +3,12 @@
 Sample a nominal model once, and bound a goal over every model within a relative-entropy budget.
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from . import plot
 from ._core import INSTRUCTION_SET
+from ._version import __version__ as __version__
 from .bounds.band import Band
 from .bounds.bound import bound
 from .bounds.cumulant import Cumulant
@@ -54,9 +58,28 @@ from .sampling.simulate import simulate
 from .study.assess import assess
 from .study.finding import Finding
 from .study.result import Study
+from .study.storage import load_study, save_study
 from .study.verdict import Limit, Verdict
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from . import files as files
+    from .case import Case as Case
+    from .case import read_case as read_case
+    from .report import write_outputs as write_outputs
+    from .report import write_report as write_report
+
+# These load on first use, and most need an extra.
+_LAZY = {"Case": "case", "read_case": "case", "write_outputs": "report", "write_report": "report"}
+_LAZY_MODULES = ("files",)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return importlib.import_module(f".{name}", __name__)
+    if name in _LAZY:
+        return getattr(importlib.import_module(f".{_LAZY[name]}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 __all__ = [
     "INSTRUCTION_SET",
@@ -119,9 +142,11 @@ __all__ = [
     "derivatives",
     "fit",
     "landscape",
+    "load_study",
     "plot",
     "relative_entropy",
     "renyi_divergence",
+    "save_study",
     "screening",
     "sensitivity",
     "simulate",

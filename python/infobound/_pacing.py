@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 BATCH_SECONDS = 0.1
 QUIET_SECONDS = 2.0
@@ -16,30 +18,48 @@ def batches(
 ) -> Iterator[tuple[int, int]]:
     """Yields (first, count), each count a multiple of `step` that is at most about `most`.
 
-    Batches grow until one takes BATCH_SECONDS. Results must not depend on where they are cut. With
-    `progress` of None, a bar appears on a terminal or in a notebook once the run has proved long.
+    Batches grow until one takes BATCH_SECONDS. Results must not depend on where they are cut.
     """
-    bar = None
-    patience = QUIET_SECONDS if progress is None and _watched() else math.inf
-    done, size = 0, step
-    started = last = time.perf_counter()
-    try:
+    done, size, last = 0, step, time.perf_counter()
+    with bar(progress, unit, total) as advance:
         while done < total:
-            if bar is None and (progress or last - started > patience):
-                from tqdm import tqdm
-
-                bar = tqdm(total=total, initial=done, unit=f" {unit}", unit_scale=True)
             count = min(size, total - done)
             yield done, count
             done += count
-            if bar is not None:
-                bar.update(count)
+            advance(count)
             now = time.perf_counter()
             growth = min(BATCH_SECONDS / max(now - last, 1e-9), 16)
             size, last = step * max(1, int(min(size * growth, most)) // step), now
+
+
+@contextmanager
+def bar(
+    progress: bool | None, unit: str, total: int | None = None
+) -> Iterator[Callable[[int], None]]:
+    """Yields a function that counts work as done. With `progress` of None, a bar appears on a
+    terminal or in a notebook once the work has proved long."""
+    patience = -1.0 if progress else QUIET_SECONDS if progress is None and _watched() else math.inf
+    started, done = time.perf_counter(), 0
+    shown: Any = None
+
+    def advance(count: int) -> None:
+        nonlocal done, shown
+        done += count
+        if shown is not None:
+            shown.update(count)
+        elif time.perf_counter() - started > patience:
+            from tqdm import tqdm
+
+            shown = tqdm(
+                total=total, initial=done, unit=f" {unit}", unit_scale=(total or math.inf) > 999
+            )
+
+    try:
+        advance(0)
+        yield advance
     finally:
-        if bar is not None:
-            bar.close()
+        if shown is not None:
+            shown.close()
 
 
 def _watched() -> bool:

@@ -11,7 +11,8 @@ def seed_or_fresh(seed: int | None) -> int:
     if seed is None:
         import secrets
 
-        return secrets.randbits(63)
+        # Any reader of JSON keeps this many bits.
+        return secrets.randbits(53)
     return _checks.whole(seed, "seed", least=0)
 
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from . import _checks
 from ._checks import Floats, Indices
+from ._extras import needs
 from .grid import Grid
 
 Boundary: TypeAlias = ArrayLike | Callable[[Floats], ArrayLike]
@@ -67,12 +68,8 @@ class Mesh:
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Mesh:
         """Reads any format that meshio does. Named groups of facets become boundaries."""
-        try:
+        with needs("mesh"):
             import meshio
-        except ImportError:
-            raise ImportError(
-                "reading a mesh needs meshio; install it with: pip install meshio"
-            ) from None
         if not os.path.isfile(path):
             raise FileNotFoundError(f"there is no mesh file {os.fspath(path)!r}")
         try:

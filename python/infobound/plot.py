@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ._checks import Floats
+from ._extras import needs
 from .bounds.band import Band
 from .bounds.result import Bound
 from .fields.fisher import Screening
@@ -132,10 +133,6 @@ def _wide(values: Floats) -> bool:
 def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
-    try:
+    with needs("plot"):
         import matplotlib.pyplot as plt
-    except ImportError:
-        raise ImportError(
-            "plots need Matplotlib; install it with: pip install matplotlib"
-        ) from None
     return plt.subplots(layout="constrained")[1]

@@ -296,3 +296,11 @@ class Sum(Covariance):
             }
 
         return Sum(tuple(part.with_parameters(own(k)) for k, part in enumerate(self.parts, 1)))
+
+
+FAMILIES: dict[str, type[Family]] = {
+    "exponential": Exponential,
+    "matern": Matern,
+    "spherical": Spherical,
+    "squared exponential": SquaredExponential,
+}

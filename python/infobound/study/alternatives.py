@@ -25,7 +25,7 @@ REGIONAL = "fields with variation beyond the wells"
 CONNECTED = ("fields with connected low zones", "fields with connected high zones")
 # The connected fields differ among themselves by chance as well as by doubt, so covering their
 # extremes would count chance twice.
-REFIT_TAILS, CONNECTED_TAILS = Tails(0.1, 0.05), Tails(0.3, 0.3)
+REFIT_TAILS, CONNECTED_TAILS = Tails(0.1, 0.05), Tails(0.35, 0.35)
 REGIONAL_TAILS = Tails(0.04, 0.04)
 _PER_SCENARIO = 39
 

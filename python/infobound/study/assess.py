@@ -90,7 +90,9 @@ def assess(
     room = _memory.limit(memory)
 
     compared = (
-        candidates.default_fits(data, trend, threads) if fits is None else _own_fits(fits, data)
+        candidates.default_fits(data, trend, threads, progress)
+        if fits is None
+        else _own_fits(fits, data)
     )
     best = compared[0]
     normality = best.normality(_streams.child(seed, 0))
@@ -105,7 +107,9 @@ def assess(
         flow, planned if kind == "goal" else nominal, goals, seed, threads, room, progress
     )
     runner.run_nominal(0, 1)
-    refitted = candidates.bootstrap(compared, effort.refits, _streams.child(seed, 1), threads)
+    refitted = candidates.bootstrap(
+        compared, effort.refits, _streams.child(seed, 1), threads, progress
+    )
     candidates.check_trend(refitted, flow.grid)
     wider = []
     if regional.leave_much_unseen(flow.grid, data.points):

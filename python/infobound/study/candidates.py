@@ -5,10 +5,12 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from .. import _streams
+from .. import _core, _streams
+from .._pacing import batches
 from ..fields.covariance import Exponential, Matern
 from ..fields.field import Field
 from ..fields.matrix import points_of
@@ -17,21 +19,27 @@ from ..fitting.comparison import Comparison
 from ..fitting.fit import fit
 from ..fitting.measurements import Measurements
 from ..fitting.model import TooFewError
+from ..fitting.result import Fit
 from ..mesh import Space
 
 SMOOTHNESSES = (0.5, 1.5, 2.5)
 _MOST_TREND_ERROR = 5.0
+# Of the wells' mean squared standardised residual, which is about 1 under a good model.
+_MOST_MISFIT = 3.0
 _SHAPES = {1: ("none",), 2: ("none", "axes", "rotated"), 3: ("none", "vertical", "horizontal")}
 
 
-def default_fits(data: Measurements, trend: str, threads: int) -> Comparison:
+def default_fits(
+    data: Measurements, trend: str, threads: int, progress: bool | None = None
+) -> Comparison:
     """Wells cannot tell a much shorter length from a nugget, or a longer one from a greater
     variance, and refits that wander there give fields of absurd contrast."""
     limits = {"length": (float(np.median(data.gaps)) / 4, data.extent)}
     fits = []
-    for shape, smoothness in itertools.product(_SHAPES[data.dimension], SMOOTHNESSES):
-        if shape not in data.anisotropies:
-            continue
+    shapes = [shape for shape in _SHAPES[data.dimension] if shape in data.anisotropies]
+    models = list(itertools.product(shapes, SMOOTHNESSES))
+    for k, _ in batches(len(models), 1, 1, progress, "fits"):
+        shape, smoothness = models[k]
         try:
             found = fit(
                 data.points,
@@ -68,13 +76,32 @@ def check_trend(refits: Sequence[Field], space: Space) -> None:
         )
 
 
-def bootstrap(fits: Comparison, n: int, seed: int, threads: int) -> list[Field]:
+def bootstrap(
+    fits: Comparison, n: int, seed: int, threads: int, progress: bool | None = None
+) -> list[Field]:
     """Each model gets refits by its weight. Any first few of the list are shared out likewise."""
     golden = (np.arange(n) * 0.6180339887498949) % 1
     chosen = np.searchsorted(np.cumsum(fits.weights)[:-1], golden, "right")
     refits = {
-        k: iter(fits[k].bootstrap(count, _streams.child(seed, k), threads=threads, progress=False))
+        k: iter(
+            fits[k].bootstrap(
+                count, _streams.child(seed, k), threads=threads, progress=progress and None
+            )
+        )
         for k, count in enumerate(np.bincount(chosen).tolist())
         if count
     }
-    return [next(refits[k]) for k in chosen.tolist()]
+    return [_able_to_honour(next(refits[k]), fits[k]) for k in chosen.tolist()]
+
+
+def _able_to_honour(refit: Field, fit: Fit) -> Field:
+    """A smooth refit may lose the nugget that two close wells need, and would then swing wildly
+    to pass through both. It gets back as much as keeps their misfit in bounds."""
+    residuals = fit.values - refit.mean_at(fit.points)
+    for nugget in (fit.field.nugget * share for share in (1 / 64, 1 / 16, 1 / 4)):
+        if refit.nugget < nugget:
+            weights = _core.whiten(refit.covariance_matrix(fit.points), residuals[:, None], 0.0)[1]
+            if (weights * residuals).sum() <= _MOST_MISFIT * fit.count:
+                break
+            refit = replace(refit, nugget=nugget)
+    return refit

@@ -14,7 +14,7 @@ from .. import _checks
 from .._checks import Floats
 from .._tables import Table
 from ..bounds.band import Band
-from ..bounds.budgets import ENTROPY
+from ..bounds.budgets import ENTROPY, read_budgets
 from ..bounds.case import Case, crossing
 from ..bounds.events import Event
 from ..bounds.hybrid import Hybrid
@@ -215,6 +215,14 @@ class Finding(Bound):
         return Band(
             places, nominal, lower, upper, ("goal budgets",), "with a budget for each threshold"
         )
+
+    def within(self, kl: ArrayLike) -> Bound:
+        """The same number under a budget that you state, or an array of them."""
+        scale, stated, shape = read_budgets(kl, None, None, None)
+        cases = [
+            Case.solve(self._source(), each, scale, self._judge.evidence.risk) for each in stated
+        ]
+        return Bound(cases, shape, scale, self.confidence)
 
     def verdict(self, limit: Limit | float) -> Verdict:
         """Whether the goal meets a limit. A plain number is the most that is allowed."""

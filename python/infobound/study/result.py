@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import _checks
 from .._checks import Floats
@@ -12,6 +13,7 @@ from ..bounds.case import SIGNS
 from ..fields.conditioned import ConditionedField
 from ..fitting.comparison import Comparison
 from ..fitting.diagnostics import Normality
+from ..flow.darcy import Darcy
 from . import wording
 from .alternatives import Group
 from .evidence import Statistic
@@ -31,6 +33,19 @@ class Basis(NamedTuple):
     groups: Sequence[Group]
 
 
+class Context(NamedTuple):
+    """What a case file says about a study, beyond its numbers. `files` has each one's SHA-256."""
+
+    title: str = ""
+    units: Mapping[str, str] = {}
+    meanings: Mapping[str, str] = {}
+    length_unit: str = ""
+    quantity: str = "conductivity"
+    quantity_unit: str = ""
+    files: Mapping[str, str] = {}
+    case: str = ""
+
+
 class Study(Tabular, Mapping[str, Finding]):
     """A `Finding` for each goal.
 
@@ -38,6 +53,7 @@ class Study(Tabular, Mapping[str, Finding]):
         seed: with the same inputs, it repeats the study exactly, on any number of threads.
         limits: the `Limit` of each goal that has one.
         held_fixed: what was assumed, and so is not in any interval.
+        context: its title, units and input files, if it came from a case file.
     """
 
     def __init__(
@@ -49,11 +65,22 @@ class Study(Tabular, Mapping[str, Finding]):
         wells: int,
         held_fixed: Sequence[str],
         notes: Sequence[str],
-        basis: Basis,
+        basis: Basis | dict[str, Any],
+        context: Context | None = None,
     ) -> None:
         self._findings = {name: Finding(judge, [Statistic()]) for name, judge in judges.items()}
         self.limits, self.seed, self.held_fixed = dict(limits), seed, tuple(held_fixed)
-        self._model, self._wells, self._notes, self._basis = model, wells, tuple(notes), basis
+        self._model, self._wells, self._notes = model, wells, tuple(notes)
+        self._models_or_record, self.context = basis, context or Context()
+
+    @property
+    def record(self) -> dict[str, Any] | None:
+        """For a study that was loaded, its results and fits as they were saved."""
+        return None if isinstance(self._models_or_record, Basis) else self._models_or_record
+
+    @property
+    def flow(self) -> Darcy:
+        return self._basis.runner.nominal.flow
 
     @property
     def fits(self) -> Comparison:
@@ -116,9 +143,30 @@ class Study(Tabular, Mapping[str, Finding]):
     def __len__(self) -> int:
         return len(self._findings)
 
+    @property
+    def _basis(self) -> Basis:
+        if not isinstance(self._models_or_record, Basis):
+            raise ValueError(
+                "a loaded study keeps its models only as the figures in its record; run it again "
+                "with its seed to draw fields"
+            )
+        return self._models_or_record
+
+    def _in_context(
+        self, context: Context, conditions: Sequence[str], notes: Sequence[str]
+    ) -> Study:
+        """`conditions` words the boundaries and rates afresh."""
+        other = copy.copy(self)
+        other.context, other._notes = context, (*self._notes, *notes)
+        other.held_fixed = (self.held_fixed[0], *conditions, *self.held_fixed[2:])
+        return other
+
     def _table(self) -> Table:
+        units = {name: f" ({unit})" for name, unit in self.context.units.items() if unit}
         rows = [
-            [f"{name}: {row[0]}", *row[1:]] for name, each in self.items() for row in each._rows()
+            [f"{name}{units.get(name, '')}: {row[0]}", *row[1:]]
+            for name, each in self.items()
+            for row in each._rows()
         ]
         first = next(iter(self.values()))
         title = (

@@ -15,6 +15,10 @@ _ENOUGH, _MOST_AVERAGED = 20, 400
 _PIECE = 2**21
 
 
+class NoWorstFieldError(ValueError):
+    """No sample gave the outcome."""
+
+
 def worst_field(
     runner: Runner, groups: Sequence[Group], evidence: Evidence, sign: int, threshold: float
 ) -> Floats:
@@ -33,7 +37,9 @@ def worst_field(
                 experiment, beyond = runner.experiment(group.flow, group.fields[most]), rows[most]
     chosen = np.flatnonzero(beyond)[:_MOST_AVERAGED]
     if not len(chosen):
-        raise ValueError("no sample on this grid gave that outcome, so it has no worst-case field")
+        raise NoWorstFieldError(
+            "no sample on this grid gave that outcome, so it has no worst-case field"
+        )
     total, size = np.zeros(space.cells), max(_PIECE // space.cells, 8)
     # Draws each stretch that holds chosen samples, unless they are so rare that each is drawn
     # alone.

@@ -1,0 +1,168 @@
+"""Amounts with units, as numbers in one system of length and time."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from functools import cache
+from typing import Any, NamedTuple
+
+import pint
+
+from . import schema
+
+_AMOUNT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d,.].*)?")
+_UNIT = re.compile(r"1?(?:[ */()]*+(?:[^\W\d]++|%)(?:\^-?\d)?)*+[ )]*")
+# Pint would read these as millidays, debyes and the like.
+_SPELLINGS = {
+    "md": "millidarcy",
+    "mD": "millidarcy",
+    "D": "darcy",
+    "gpm": "(gallon/minute)",
+    "gpd": "(gallon/day)",
+    "MGD": "(megagallon/day)",
+    "cfs": "(ft^3/s)",
+    "y": "year",
+    "per": "/",
+}
+
+
+class Kind(NamedTuple):
+    """Powers of length and time."""
+
+    length: int = 0
+    time: int = 0
+
+    def times(self, other: Kind, power: int = 1) -> Kind:
+        return Kind(self.length + power * other.length, self.time + power * other.time)
+
+
+PURE, LENGTH, TIME, SPEED, RATE = Kind(), Kind(1), Kind(0, 1), Kind(1, -1), Kind(3, -1)
+QUANTITIES = {"transmissivity": Kind(2, -1), "conductivity": SPEED, "permeability": Kind(2)}
+
+
+@cache
+def _registry() -> Any:
+    registry: Any = pint.UnitRegistry()
+    return registry
+
+
+def unit(text: str) -> Any:
+    """It takes m2/d and m^2/day alike."""
+    spelt = unicodedata.normalize("NFKC", text).replace("**", "^").replace("\N{MINUS SIGN}", "-")
+    spelt = re.sub(r"(?<=[^\W\d])(-?\d)", r"^\1", spelt.replace("\N{MIDDLE DOT}", " "))
+    spelt = re.sub(r"[^\W\d]+", lambda word: _SPELLINGS.get(word[0], word[0]), spelt).strip()
+    spelt = "1" * spelt.startswith("/") + spelt
+    try:
+        if len(spelt) > 100 or not _UNIT.fullmatch(spelt):
+            raise ValueError
+        return _registry().Quantity(1.0, _registry().parse_units(spelt))
+    except Exception:
+        # Pint's parser raises errors of many types.
+        raise ValueError(
+            f'{text!r:.60} is not a known unit; write one such as "m^2/day" or "mm/year"'
+        ) from None
+
+
+def quantity(given: Any) -> Any:
+    """A bare number has no unit."""
+    if isinstance(given, int | float) and not isinstance(given, bool):
+        number, name = float(given), ""
+    elif isinstance(given, str) and (match := _AMOUNT.fullmatch(given)):
+        number, name = float(match[1]), match[2] or ""
+    else:
+        raise ValueError(
+            f"{given!r:.60} is not an amount; write a number, with a decimal point and no commas, "
+            'and its unit, as "2.5 m"'
+        )
+    if not math.isfinite(number):
+        raise ValueError(f"{given!r} is not finite")
+    return number * unit(name)
+
+
+def converted(given: Any, target: str) -> float:
+    try:
+        return float(quantity(given).to(unit(target).units).magnitude)
+    except pint.DimensionalityError:
+        raise ValueError(f"{given!r} needs a unit like {target}") from None
+
+
+def kind_of(amount: Any) -> Kind:
+    powers = dict(amount.dimensionality)
+    kind = Kind(powers.pop("[length]", 0), powers.pop("[time]", 0))
+    if powers:
+        raise ValueError(
+            f"{amount.units} is not a unit of length and time; give heads as heights of water"
+        )
+    return kind
+
+
+def named_in(column: str) -> Any:
+    """The unit at the end of a column's name, such as "T m2/d" or "X_m"; or None."""
+    match = re.search(
+        r"[\s_(\[]+((?:km|m|cm|mm|ft|feet|m[dD]|darcy)(?:\^?[23\u00b2\u00b3])?(?:/\w+)?)[)\]]?$",
+        column,
+    )
+    try:
+        return unit(match[1]) if match else None
+    except ValueError:
+        return None
+
+
+class System:
+    """The units in which a case is solved and reported."""
+
+    def __init__(self, stated: schema.Units) -> None:
+        self._stated = stated
+        for name, text in stated:
+            with schema.at(name):
+                if text is not None and kind_of(unit(text)) != (TIME if name == "time" else LENGTH):
+                    raise ValueError(
+                        f"{text!r} is not a unit of {'time' if name == 'time' else 'length'}"
+                    )
+        self._length, self._time = unit(stated.length), unit(stated.time)
+
+    def label(self, kind: Kind) -> str:
+        return f"{self._unit(kind).units:~P}"
+
+    def of(self, amount: Any) -> tuple[float, Kind]:
+        kind = kind_of(amount)
+        return float(amount.to(self._unit(kind).units).magnitude), kind
+
+    def number(self, given: Any, kind: Kind, thickness: float | None = None) -> float:
+        """With a `thickness`, it may also be given per unit of that."""
+        value, found = self.of(quantity(given))
+        if found == kind or (value == 0 and found == PURE):
+            return value
+        if thickness and found.times(LENGTH) == kind:
+            return value * thickness
+        if kind == PURE:
+            raise ValueError(f"{given!r} should be a plain number")
+        example = f'as "{quantity(given).magnitude:g} {self.label(kind)}"'
+        if found == PURE:
+            raise ValueError(f"{given!r} needs its unit, {example}")
+        raise ValueError(f"{given!r} has the wrong kind of unit; give it {example}")
+
+    def axis_unit(self, axis: int) -> str:
+        stated = self._stated
+        if (
+            axis == 2
+            and stated.elevation is None
+            and converted(f"1 {stated.coordinates}", "m") > 10
+        ):
+            raise ValueError(
+                f'heights are seldom in {stated.coordinates}; state units.elevation, as "m"'
+            )
+        return (stated.elevation if axis == 2 else None) or stated.coordinates
+
+    def coordinate(self, given: Any, axis: int) -> float:
+        """A bare number is in the unit of the files' coordinates."""
+        bare = kind_of(quantity(given)) == PURE
+        return self.number(f"{given} {self.axis_unit(axis)}" if bare else given, LENGTH)
+
+    def point(self, given: list[Any]) -> list[float]:
+        return [self.coordinate(each, axis) for axis, each in enumerate(given)]
+
+    def _unit(self, kind: Kind) -> Any:
+        return self._length**kind.length * self._time**kind.time

@@ -1,0 +1,62 @@
+"""The infobound command."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from .._version import __version__
+from ..sampling.program import SampleError
+from . import bound, fit, run
+from .common import FAILED, INTERRUPTED, MISTAKE, tell
+
+_EPILOGUE = """\
+Start with "infobound demo". Each command has its own --help.
+
+exit codes: 0 done; 1 the computation failed; 2 a mistake in the input; 3 with --check, a limit is
+not met or is undecided; 130 interrupted"""
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        "infobound",
+        description="How wrong can a prediction be, if its probabilistic model is wrong?",
+        epilog=_EPILOGUE,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    top.add_argument("--version", action="version", version=f"infobound {__version__}")
+    commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (run, fit, bound):
+        module.add_to(commands)
+    return top
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    options = parser().parse_args(arguments)
+    try:
+        code = int(options.command(options) or 0)
+        sys.stdout.flush()
+        return code
+    except KeyboardInterrupt:
+        tell("infobound: interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
+        cause = str(error)
+        if isinstance(error, OSError) and error.filename:
+            cause = f"{error.filename}: {error.strerror}"
+        tell(f"infobound: {cause}")
+        mistakes = FileNotFoundError | FileExistsError | IsADirectoryError | ValueError | TypeError
+        return (
+            MISTAKE
+            if isinstance(error, mistakes) and not isinstance(error, SampleError)
+            else FAILED
+        )

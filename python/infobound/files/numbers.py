@@ -1,0 +1,105 @@
+"""Numbers as people write them, and the things that stand where a number should."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._checks import Floats
+
+MARKS = (".", ",")
+# Spaces of several widths, and apostrophes, which also group thousands.
+_SPACES, _MINUS = " \u00a0\u202f\u2009'\u2019", "\N{MINUS SIGN}"
+_PATTERNS = {
+    mark: re.compile(
+        rf"[-+{_MINUS}]?(?:(?:\d+|[1-9]\d{{0,2}}([{other}{_SPACES}])\d{{3}}(?:\1\d{{3}})*)"
+        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eEdD][-+{_MINUS}]?\d+)?",
+        re.ASCII,
+    )
+    for mark, other in (MARKS, MARKS[::-1])
+}
+_PLAIN = {
+    mark: str.maketrans(f"{mark}dD{_MINUS}", ".ee-", other + _SPACES)
+    for mark, other in (MARKS, MARKS[::-1])
+}
+_TRUTHS = {"true": 1.0, "false": 0.0}
+_CENSORED = re.compile(r"[<>\N{LESS-THAN OR EQUAL TO}\N{GREATER-THAN OR EQUAL TO}]=?\s*(.+)")
+_ABSENT = re.compile(
+    r"[-+]?(nan|inf|infinity)|#?n/?a|n\.a\.|n\.?d\.?|null|none|#[a-z/0]+[!?]|\?|\*+", re.I
+)
+_NINES = [10.0**k - 1 for k in range(3, 9)]
+_HUGE = [1e20, 1e21, 1e30, 1e31, 1e32, 1e35, 1e38, 1.70141e38, 3.4028235e38, 9.96921e36]
+
+
+def parse(text: str, mark: str) -> float | None:
+    """With this decimal mark; None if it is no number. Digits may be grouped in thousands."""
+    if _PATTERNS[mark].fullmatch(text):
+        value = float(text.translate(_PLAIN[mark]))
+        return value if math.isfinite(value) else None
+    return _TRUTHS.get(text.lower())
+
+
+def is_number(text: str) -> bool:
+    return parse(text, ".") is not None or parse(text, ",") is not None
+
+
+def detection_limit(text: str) -> str | None:
+    """The number in a censored value, such as "<0.1"."""
+    match = _CENSORED.fullmatch(text)
+    return match[1] if match and is_number(match[1]) else None
+
+
+def is_datum(text: str) -> bool:
+    """Whether it is a number or stands for one, and so is not part of a title or a header."""
+    return is_number(text) or bool(_ABSENT.fullmatch(text) or detection_limit(text))
+
+
+def decimal_mark(cells: Iterable[str], *, points_are_usual: bool) -> str:
+    """The one that more cells need. If none needs either, "1,234" is still ambiguous."""
+    needed, doubtful = dict.fromkeys(MARKS, 0), None
+    for text in cells:
+        by_point, by_comma = (parse(text, mark) for mark in MARKS)
+        if (by_point is None) != (by_comma is None):
+            needed[MARKS[by_point is None]] += 1
+        elif by_point != by_comma and ("," in text or not points_are_usual):
+            doubtful = doubtful or text
+    if doubtful and not any(needed.values()):
+        readings = " or ".join(f"{parse(doubtful, mark):.10g}" for mark in MARKS)
+        raise ValueError(
+            f'{doubtful!r} could mean {readings}; state the decimal mark, as decimal = "," or "."'
+        )
+    return max(MARKS, key=needed.__getitem__)
+
+
+def looks_like_a_code(values: Floats) -> NDArray[np.bool_]:
+    """Whether each is one of the usual stand-ins for a missing value, such as -999.25."""
+    found = (values <= -99) | (values >= 9999)
+    large = values[found]
+    size, whole = np.abs(large), np.floor(np.abs(large))
+    nines = np.isin(whole, _NINES) | (large == -99)
+    fraction = size[nines] - whole[nines]
+    usual = [0, 0.25, 0.9, 0.99, 0.999, 0.9999, 0.99999]
+    nines[nines] = np.isclose(fraction[:, None], usual, rtol=0, atol=1e-9).any(axis=1)
+    huge = size > 1e19
+    huge[huge] = np.isclose(size[huge, None], _HUGE, rtol=1e-7).any(axis=1)
+    found[found] = nines | huge
+    return found
+
+
+def all_of(words: list[str]) -> Floats:
+    """Numbers that a program wrote, with points. An empty word gives NaN."""
+    with suppress(ValueError):
+        if np.isfinite(values := np.array(words, np.float64)).all():
+            return values
+    found = [math.nan if not word else None if "," in word else parse(word, ".") for word in words]
+    if None in found:
+        at = found.index(None)
+        raise ValueError(
+            f"value {at + 1:,} is {words[at][:30]!r}, not a finite number with a decimal point"
+        )
+    return np.array(found, np.float64)

@@ -1,0 +1,268 @@
+"""Columns of numbers from delimited text, GSLIB, xlsx and .npy files, in constant memory."""
+
+from __future__ import annotations
+
+import difflib
+import itertools
+import re
+import unicodedata
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _checks, _core
+from .._atomic import PathLike
+from .._checks import Floats, Indices
+from . import binary, layout, numbers, text
+from .layout import BLANKS, Layout, Row, Stored
+
+_SUMMARY = re.compile(r"(grand )?(total|sum|mean|average|median|min|max|std)s?:?", re.I)
+
+
+class Chunk(NamedTuple):
+    """`values` has a column for each chosen one, and `rows` says where they stand in the file."""
+
+    rows: Indices
+    values: Floats
+
+
+class Table:
+    """A file whose columns can be read once. Use it in a `with` statement.
+
+    Attributes:
+        names: of the columns; empty for those without one.
+        numeric: whether each column holds any numbers.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        *,
+        sheet: str | int | None = None,
+        decimal: str | None = None,
+        separator: str | None = None,
+    ) -> None:
+        self.path, self._blank_rows, self.is_gslib = path, 0, False
+        self._separator, suffix = separator, Path(path).suffix.lower()
+        if decimal is not None:
+            _checks.choice(decimal, "decimal mark", numbers.MARKS)
+        if separator is not None and (
+            len(separator) != 1 or not separator.isascii() or separator in '"\n\r'
+        ):
+            raise ValueError(f'a separator is one character, such as ";", not {separator!r}')
+        if suffix in (".xls", ".ods", ".npz"):
+            raise ValueError(
+                f"{path}: a {suffix} file is not read as a table; save it as .xlsx, .csv or .npy"
+            )
+        if sheet is not None and suffix not in binary.WORKBOOKS:
+            raise ValueError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
+        self._source: Generator[str | list[Row] | Chunk]
+        with self._naming_the_file():
+            if suffix == ".npy":
+                width, arrays = binary.array_rows(text.existing(path))
+                self._source = (Chunk(np.arange(len(each)) + first, each) for first, each in arrays)
+                self._layout = Layout([""] * width, [True] * width, 1, ".", [])
+            elif suffix in binary.WORKBOOKS:
+                self._source = sheets = binary.sheet_rows(text.existing(path), sheet)
+                self._first: str | list[Row] = next(sheets, [])
+                self._layout = layout.layout_of(self._first, None, decimal)
+            else:
+                self._source = blocks = text.blocks(path)
+                self._first = next(blocks, "")
+                self._layout = self._text_layout(layout.head_of(self._first), decimal)
+        self.names, self.numeric = self._layout.names, self._layout.numeric
+
+    def __enter__(self) -> Table:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._source.close()
+
+    @property
+    def notes(self) -> list[str]:
+        """What was passed over, in the rows that have been read."""
+        titles, found = self._layout.titles, []
+        if titles:
+            found.append(
+                f"{Path(self.path).name}: the text down to row {titles[-1]} was taken as a title."
+            )
+        if self._blank_rows:
+            found.append(
+                f"{Path(self.path).name}: {self._blank_rows:,} empty row(s) among the values were "
+                "passed over."
+            )
+        return found
+
+    def label(self, column: int) -> str:
+        return self.names[column] or f"column {column + 1}"
+
+    def column(self, wanted: str | int) -> int:
+        """By its name, in any letter case; by the start of its name; or by its number from 1."""
+        key, names = plain(str(wanted)), [plain(self.label(k)) for k in range(len(self.names))]
+        tests: list[Callable[[int], bool]] = [
+            lambda k: self.names[k] == wanted,
+            lambda k: isinstance(wanted, str) and names[k] == key,
+            lambda k: key == str(k + 1),
+            lambda k: isinstance(wanted, str) and names[k].startswith(key + " "),
+        ]
+        for test in tests:
+            if len(found := [k for k in range(len(names)) if test(k)]) == 1:
+                return found[0]
+            if found:
+                raise ValueError(
+                    f"{self.path}: {wanted!r} could be {self.listed(found, ' or ')}; give its "
+                    "number"
+                )
+        close = [names.index(each) for each in difflib.get_close_matches(key, names, 1)]
+        advice = f"did you mean {self.label(close[0])!r}?" if close else "give a name or a number."
+        raise ValueError(
+            f"{self.path} has no column {wanted!r}; {advice} It has "
+            f"{self.listed(range(len(names)))}"
+        )
+
+    def listed(self, columns: Sequence[int], joint: str = ", ") -> str:
+        shown = (
+            f"{k + 1} {self.names[k][:60]!r}" if self.names[k] else f"{k + 1} (no name)"
+            for k in columns[:20]
+        )
+        return joint.join(shown) + " and more" * (len(columns) > 20)
+
+    def chunks(
+        self, columns: Sequence[int], otherwise: Callable[[str, int, int], float]
+    ) -> Iterator[Chunk]:
+        """`otherwise(text, row, column)` gives the value of a cell that is not a finite number, or
+        raises an error."""
+        first, pending = 1, 0
+        parts = itertools.chain(
+            [self._first] if hasattr(self, "_first") else [], self._source, [None]
+        )
+        with self._naming_the_file():
+            for part, following in itertools.pairwise(parts):
+                if isinstance(part, Chunk):
+                    values = part.values[:, columns]
+                    for k, j in np.argwhere(~np.isfinite(values)):
+                        values[k, j] = otherwise(str(values[k, j]), part.rows[k], columns[j])
+                    yield Chunk(part.rows, values)
+                    continue
+                if isinstance(part, str):
+                    assert self._separator
+                    lines = part.count("\n")
+                    # A title or a row of totals lies at one end, so the ends are read with care.
+                    quick = self._quickly(part, columns) if following and first > 1 else None
+                    start, first = first, first + lines
+                    if quick is not None:
+                        self._blank_rows, pending = self._blank_rows + pending, 0
+                        yield Chunk(np.arange(start, first), quick)
+                        continue
+                    part = list(layout.split(part, self._separator, start))
+                rows = []
+                for row in part or ():
+                    if row.number < self._layout.start or (row.cells and layout.is_comment(row)):
+                        continue
+                    pending += not row.cells
+                    if row.cells:
+                        self._blank_rows, pending = self._blank_rows + pending, 0
+                        rows.append(row)
+                found = [self._numbers(row, columns, otherwise) for row in rows]
+                yield Chunk(
+                    np.array([row.number for row in rows], int),
+                    np.reshape(found, (len(rows), len(columns))),
+                )
+
+    def number(self, cell: str) -> float | None:
+        return numbers.parse(cell, "." if isinstance(cell, Stored) else self._layout.mark)
+
+    def complaint(self, cell: str, row: int, column: int) -> str:
+        """What is wrong with a cell that is not a number."""
+        where = f"row {row} of {self.label(column)!r}"
+        if numbers.is_number(cell):
+            return (
+                f"{where} is {cell!r}, but other rows have the decimal mark {self._layout.mark!r}"
+            )
+        if numbers.detection_limit(cell):
+            return f"{where} is censored ({cell!r})"
+        return f"{where} is {cell[:40]!r}, not a finite number" if cell else f"{where} is empty"
+
+    def _text_layout(self, head: str, mark: str | None) -> Layout:
+        names, start = layout.gslib_names(head) or (None, 1)
+        # A column that goes "q", "1", "failed", "2" looks like GSLIB with one variable.
+        if (
+            names
+            and len(names) == 1
+            and Path(self.path).suffix.lower() in ("", ".csv", ".tsv", ".txt")
+        ):
+            names, start = None, 1
+        self.is_gslib = names is not None
+        self._separator = self._separator or (BLANKS if names else layout.separator_of(head, mark))
+        rows = [row for row in layout.split(head, self._separator) if row.number >= start]
+        return layout.layout_of(rows, self._separator, mark, names)
+
+    def _quickly(self, block: str, columns: Sequence[int]) -> Floats | None:
+        assert self._separator
+        commas = self._layout.mark == ","
+        if '"' in block or "#" in block or (commas and ("." in block or self._separator == ",")):
+            return None
+        found = _core.plain_columns(
+            block.replace(",", ".") if commas else block,
+            self._separator,
+            len(self.names),
+            list(columns),
+        )
+        return None if found is None else found.reshape(-1, len(columns))
+
+    def _numbers(
+        self, row: Row, columns: Sequence[int], otherwise: Callable[[str, int, int], float]
+    ) -> list[float]:
+        cells, width = row.cells, len(self.names)
+        if len(cells) != width:
+            if self._separator == BLANKS or (self._separator and any(cells[width:])):
+                raise ValueError(
+                    f"row {row.number} has {len(cells)} cells, and the others have {width}; "
+                    "repair it, or put text that holds the separator in quotes"
+                )
+            cells = cells + [""] * (width - len(cells))
+        if cells[0].startswith("#") and not (self._layout.hashed or numbers.is_datum(cells[0])):
+            raise ValueError(f"row {row.number} could be a comment or data; delete it, or its #")
+        if _SUMMARY.fullmatch(cells[0]):
+            raise ValueError(f"row {row.number} is a summary ({cells[0]!r}), not data; delete it")
+        return [
+            otherwise(cells[k], row.number, k)
+            if (value := self.number(cells[k])) is None
+            else value
+            for k in columns
+        ]
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            if hasattr(self, "_source"):
+                self._source.close()
+            message = str(error)
+            raise ValueError(
+                message if message.startswith(str(self.path)) else f"{self.path}: {message}"
+            ) from None
+
+
+def plain(name: str) -> str:
+    """A name without its letter case and punctuation."""
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold())) or name
+
+
+def refuse_codes(
+    table: Table, chunk: Chunk, columns: Sequence[int], genuine: Sequence[float], remedy: str
+) -> None:
+    suspect = numbers.looks_like_a_code(chunk.values)
+    suspect[suspect] = ~np.isin(chunk.values[suspect], genuine)
+    if suspect.any():
+        k, j = np.argwhere(suspect)[0]
+        code = f"{chunk.values[k, j]:.12g}"
+        raise ValueError(
+            f"{table.path}: row {chunk.rows[k]} of {table.label(columns[j])!r} is {code}, which "
+            f"looks like a code for a missing value; {remedy.format(code)}. If it is a real "
+            f"value, declare genuine = [{code}]"
+        )

@@ -1,0 +1,66 @@
+"""Text files, in whatever encoding they were saved."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from .._atomic import PathLike
+from .._extras import needs
+
+BLOCK = 2**20
+MOST_LINE = 2**24
+STANDARD_INPUT = "-"
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+def existing(path: PathLike) -> Path:
+    found = Path(path)
+    if found.is_dir() or not found.exists():
+        what = "is a folder, not a file" if found.is_dir() else "does not exist"
+        raise FileNotFoundError(f"{found} {what}; check the path")
+    return found
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[TextIO]:
+    with needs("study"):
+        from charset_normalizer import from_bytes
+
+    piped = path == STANDARD_INPUT
+    with open(
+        sys.stdin.fileno() if piped else existing(path), "rb", BLOCK, closefd=not piped
+    ) as raw:
+        assert isinstance(raw, io.BufferedReader)
+        guess = from_bytes(raw.peek(), threshold=1.0, cp_isolation=_ENCODINGS).best()
+        if guess is None or "\0" in str(guess):
+            raise ValueError(f"{path} is not a text file; save it as CSV in UTF-8, or as .xlsx")
+        encoding = "utf_8_sig" if guess.encoding in ("utf_8", "ascii") else guess.encoding
+        with io.TextIOWrapper(raw, encoding, errors="replace") as text:
+            yield text
+
+
+def read_text(path: PathLike, most_bytes: int) -> str:
+    if (size := existing(path).stat().st_size) > most_bytes:
+        raise ValueError(
+            f"{path} has {size:,} bytes, but such a file can have at most {most_bytes:,}"
+        )
+    with opened(path) as text:
+        return text.read()
+
+
+def blocks(path: PathLike) -> Generator[str]:
+    """The text, about a megabyte of whole lines at a time."""
+    with opened(path) as text:
+        while block := text.read(BLOCK):
+            rest = text.readline(MOST_LINE)
+            if len(rest) == MOST_LINE:
+                raise ValueError(
+                    f"{path} has a line of over {MOST_LINE:,} characters; put each row on its own "
+                    "line"
+                )
+            yield block + rest

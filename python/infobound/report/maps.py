@@ -1,0 +1,36 @@
+"""The fields of a study, cell by cell."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import numpy as np
+
+from .._checks import Floats
+from ..study.result import Study
+from ..study.worst import NoWorstFieldError
+
+
+class Maps:
+    """Natural logarithms, with NaN in inactive cells. A goal that no sample took to its worse side
+    has no entry in `worst`."""
+
+    def __init__(self, study: Study) -> None:
+        self.flow, self._quantity = study.flow, study.context.quantity
+        self.space = space = self.flow.grid
+        self.mean = self._masked(study.field.mean_at(space))
+        self.deviation = self._masked(np.sqrt(study.field.variance_at(space)))
+        self.worst = {}
+        for name in study:
+            with suppress(NoWorstFieldError):
+                self.worst[name] = self._masked(study.worst_field(name))
+
+    def named(self) -> dict[str, Floats]:
+        return {
+            f"mean ln {self._quantity}": self.mean,
+            f"deviation of ln {self._quantity}": self.deviation,
+            **{f"worst case for {name}": field for name, field in self.worst.items()},
+        }
+
+    def _masked(self, field: Floats) -> Floats:
+        return field if self.flow.active is None else np.where(self.flow.active, field, np.nan)

@@ -1,0 +1,133 @@
+"""Studies saved as versioned JSON. docs/files.md gives the format."""
+
+from __future__ import annotations
+
+import base64
+import json
+import math
+import zlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, _json, _memory
+from .._atomic import PathLike, write_text
+from .._checks import Floats
+from .._version import __version__
+from .evidence import Evidence, Outcomes, Tails
+from .finding import Judge, Rule
+from .result import Context, Study
+from .summary import summary
+from .verdict import Limit
+
+FORMAT, VERSION = "infobound study", 1
+
+
+def save_study(study: Study, path: PathLike) -> None:
+    """Writes the results, and every model's values of every goal. The file appears whole or not at
+    all."""
+    judges = {name: finding._judge for name, finding in study.items()}
+    if not all(isinstance(name, str) for name in judges):
+        raise TypeError("a study can be saved only if its goals' names are text")
+    state = {
+        "limits": {name: asdict(limit) for name, limit in study.limits.items()},
+        "notes": study._notes,
+        "goals": {name: _judge_as_data(judge) for name, judge in judges.items()},
+    }
+    write_text(path, _json.dumps({**results(study), "state": state}))
+
+
+def results(study: Study) -> dict[str, Any]:
+    """All of a saved study but its samples."""
+    heading = {"format": FORMAT, "format_version": VERSION, "infobound": __version__}
+    return {**heading, **summary(study), "context": study.context._asdict()}
+
+
+def load_study(path: PathLike) -> Study:
+    """A saved study. Its findings answer every question that they did before.
+
+    Its models are kept only as the figures in `record`, so it draws no fields.
+    """
+    _memory.require(4 * Path(path).stat().st_size, math.inf, f"opening {path}")
+    try:
+        saved = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(
+            f"{path} is not whole, valid JSON ({error}); run the study again"
+        ) from None
+    if not isinstance(saved, dict) or saved.get("format") != FORMAT:
+        raise ValueError(f"{path} is not a saved study; give the results.json of a run")
+    if saved.get("format_version") != VERSION:
+        raise ValueError(
+            f"{path} has format {saved.get('format_version')!r}; upgrade infobound to open it"
+        )
+    if "state" not in saved:
+        raise ValueError(
+            f"{path} holds printed results without their samples; give the results.json of that run"
+        )
+    try:
+        state, context = saved.pop("state"), Context(**saved.pop("context"))
+        return Study(
+            {name: _judge(each) for name, each in state["goals"].items()},
+            {name: Limit(**each) for name, each in state["limits"].items()},
+            saved["seed"],
+            saved["nominal_model"],
+            saved["measurements"],
+            saved["held_fixed"],
+            state["notes"],
+            saved,
+            context,
+        )
+    except (AttributeError, LookupError, TypeError, ValueError, zlib.error) as error:
+        raise ValueError(f"{path} is damaged ({error!r}); run the study again") from None
+
+
+def _judge_as_data(judge: Judge) -> dict[str, Any]:
+    evidence, rule = judge.evidence, judge.rule
+    return {
+        "support": evidence.support,
+        "is_event": evidence.is_event,
+        "risk": evidence.risk,
+        "budget": {"kind": rule.kind, "size": rule.size, "averages": _packed(rule.averages)},
+        **{name: _packed(getattr(evidence, name)) for name in ("nominal", "finer", "driver")},
+        "groups": [
+            {"name": g.name, "tails": g.tails, "values": _packed(g.values)} for g in evidence.groups
+        ],
+    }
+
+
+def _judge(data: dict[str, Any]) -> Judge:
+    low, high = map(float, data["support"])
+    budget, risk = data["budget"], _checks.fraction(data["risk"], "risk")
+    if risk < 4e-4:
+        raise ValueError("the confidence is too high")
+    groups = (
+        Outcomes(g["name"], Tails(*g["tails"]), _unpacked(g["values"])) for g in data["groups"]
+    )
+    nominal, finer, driver = (_unpacked(data[name]) for name in ("nominal", "finer", "driver"))
+    evidence = Evidence(nominal, (low, high), data["is_event"], tuple(groups), finer, driver, risk)
+    size = None if budget["size"] is None else float(budget["size"])
+    return Judge(evidence, Rule(budget["kind"], size, _unpacked(budget["averages"])))
+
+
+def _packed(values: Floats | None) -> dict[str, Any] | None:
+    if values is None:
+        return None
+    data = zlib.compress(values.astype("<f8").tobytes(), 1)
+    return {"shape": values.shape, "data": base64.b64encode(data).decode()}
+
+
+def _unpacked(packed: dict[str, Any] | None) -> Any:
+    if packed is None:
+        return None
+    size = 8 * math.prod(_checks.whole(n, "a length") for n in packed["shape"])
+    _memory.require(3 * size, math.inf, "opening this study")
+    stream = zlib.decompressobj()
+    data = stream.decompress(base64.b64decode(packed["data"], validate=True), size + 1)
+    if not stream.eof:
+        raise ValueError("an array is cut short")
+    return _checks.frozen(
+        _checks.finite(np.frombuffer(data, "<f8").reshape(packed["shape"]), "an array")
+    )

@@ -1,0 +1,265 @@
+"""Well files and columns of outputs, as people save them."""
+
+import gzip
+import math
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import infobound as ib
+from infobound import _core
+from infobound.files import numbers
+from infobound.files.table import Table
+
+ROWS = [
+    (512345.678, 4178901.25, 12.5),
+    (512400.0, 4178000.125, 0.003),
+    (511999.9, 4179555.0, 1728.0),
+    (512010.5, 4178123.75, 7.0),
+]
+HEADER = ("East m", "North m", "T m\N{SUPERSCRIPT TWO}/d")
+
+
+def text(separator=",", header=HEADER, number=repr, rows=ROWS):
+    lines = [separator.join(header)] * bool(header)
+    return "\n".join([*lines, *(separator.join(map(number, row)) for row in rows)]) + "\n"
+
+
+def comma(value):
+    return repr(value).replace(".", ",")
+
+
+def read(folder, content, *columns, name="wells.csv", **options):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return ib.files.read_wells(folder / name, *columns, **options)
+
+
+def column(path, index=0):
+    def refuse(cell, row, k):
+        raise ValueError(table.complaint(cell, row, k))
+
+    with Table(path) as table:
+        chunks = list(table.chunks([index], refuse))
+    return np.concatenate([each.values[:, 0] for each in chunks]), table
+
+
+def assert_clean(wells):
+    assert np.array_equal(wells.points, np.array(ROWS)[:, :2])
+    assert np.array_equal(wells.log_values, np.log(np.array(ROWS)[:, 2]))
+
+
+SAVED = {
+    "clean": text(),
+    "tabs": text("\t"),
+    "semicolons": text(";"),
+    "decimal commas": text(";", number=comma),
+    "quoted decimal commas": text(number=lambda x: f'"{comma(x)}"'),
+    "thousands": text(number=lambda x: f'"{x:,}"'),
+    "grouped by spaces": text(
+        ";", number=lambda x: f"{x:_}".replace("_", "\xa0").replace(".", ",")
+    ),
+    "blanks": text("   ", ("x", "y", "k")),
+    "blanks and decimal commas": text(" ", ("x", "y", "k"), comma),
+    "savetxt": "# " + text(" ", ("x", "y", "k"), "{:.18e}".format),
+    "no header": text(header=()),
+    "byte-order mark": text().encode("utf-8-sig"),
+    "utf-16": text("\t").encode("utf-16"),
+    "windows": text().replace("\n", "\r\n").encode("cp1252"),
+    "old mac": text().replace("\n", "\r"),
+    "title": "Pumping tests, 1998\n\n" + text(),
+    "padded title": "Pumping tests;;\n2024;;\n;;\n" + text(";"),
+    "declared separator": "sep=;\n" + text(";"),
+    "empty rows": text().replace("\n", "\n\n,,\n"),
+    "trailing separators": text().replace("\n", ",,\n"),
+    "upper case": text().upper(),
+    "row of units": "x,y,T\n" + text(header=("m", "m", "m2/d")),
+    "names": text(header=("Well", *HEADER), number=str, rows=[("#7", *row) for row in ROWS]),
+    "comments": text().replace("\n", "\n# checked\n"),
+    "fortran": text(number=lambda x: f"{x:.17E}".replace("E", "D")),
+    "gslib": "Site 4\n3\nX m   east\nY m   north\nT m2/d\n" + text(" ", ()),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_way_of_saving_gives_the_same_wells(form, tmp_path):
+    assert_clean(read(tmp_path, SAVED[form]))
+
+
+def test_columns_by_name_start_or_number(tmp_path):
+    for content in (SAVED["windows"], SAVED["upper case"], SAVED["gslib"].replace("X", "East")):
+        assert_clean(read(tmp_path, content, ["east", 2], "T m2/d"))
+
+
+def test_workbooks_and_arrays(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet("Tests")
+    for row in [["Survey", 2024], [], HEADER, ROWS[0], [], *ROWS[1:-1], list(map(comma, ROWS[-1]))]:
+        sheet.append(row)
+    book.save(tmp_path / "wells.xlsx")
+    assert_clean(ib.files.read_wells(tmp_path / "wells.xlsx"))
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "wells.xlsx")
+    assert_clean(ib.files.read_wells(tmp_path / "wells.xlsx", sheet="tests"))
+    with pytest.raises(ValueError, match="several sheets"):
+        ib.files.read_wells(tmp_path / "wells.xlsx")
+    np.save(tmp_path / "wells.npy", np.asfortranarray(ROWS))
+    assert_clean(ib.files.read_wells(tmp_path / "wells.npy"))
+
+
+def test_a_pickle_is_never_opened(tmp_path):
+    np.save(tmp_path / "wells.npy", np.array([{"a": 1}]), allow_pickle=True)
+    with pytest.raises(ValueError, match="plain numbers"):
+        ib.files.read_wells(tmp_path / "wells.npy")
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ("-999", r"row 3 of 'T.*' is -999, which looks like a code.*missing = \[-999\]"),
+        ("1e30", "looks like a code"),
+        ("9999", r"genuine = \[9999\]"),
+        ("0", "row 3 .* must be positive"),
+        ("-2.5", "row 3 .* declare scale"),
+        ("<0.1", "row 3 .* is censored.*declare censored"),
+        ("NA", r"row 3 .*missing = \[\"NA\"\]"),
+        ("", "row 3 .* is empty"),
+        ("inf", "not a finite number"),
+        ("1e999", "not a finite number"),
+        ('"0,5"', "row 3 .* decimal mark"),
+        ("0,5", "row 3 has 4 cells"),
+        ('"5', "row 3 cannot be read"),
+    ],
+)
+def test_a_doubtful_value_is_never_data(cell, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, text().replace("0.003", cell))
+
+
+def test_declared_remedies(tmp_path):
+    left = read(
+        tmp_path, text().replace("0.003", "-999").replace("12.5", "n/a"), missing=[-999, "N/A"]
+    )
+    assert left.rows.tolist() == [4, 5]
+    assert "2 of 4 rows" in left.notes[0]
+    half = read(
+        tmp_path, text().replace("0.003", "<0.006").replace("1728.0", "> 864"), censored="half"
+    )
+    assert np.exp(half.log_values) == pytest.approx([12.5, 0.003, 1728, 7])
+    assert read(tmp_path, text().replace("0.003", "9999"), genuine=[9999]).log_values[
+        1
+    ] == math.log(9999)
+    assert read(tmp_path, text(), scale="log10").log_values[3] == pytest.approx(math.log(1e7))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("x;y;k\n1;2;1,234\n3;4;5,678\n", "could mean 1234 or 1.234"),
+        ("x;y;k\n1;2;1.234\n3;4;5.678\n", "could mean 1.234 or 1234"),
+        (text(number=comma), "commas both in numbers and between"),
+        (text(header=("lon", "lat", "k")), "degrees"),
+        (text(header=("x", "y", "log10 K")), "seems to hold logarithms"),
+        (text(header=("a", "b", "c")), "name one to three columns"),
+        ("x,y,a,b\n1,2,3,4\n", "name the column that holds the value"),
+        ("id,x,y,k\n1,1,2,3\n2,4,5,6\nTotal,5,7,9\n", "row 4 is a summary"),
+        ("id,x,y,k\nA,1,2,3\n#B,4,5,6\nC,5,7,9\n", "row 3 could be a comment"),
+        ("", "holds no numbers"),
+        (gzip.compress(text().encode()), "not a text file"),
+    ],
+)
+def test_an_unclear_file_names_its_cause(content, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, content)
+
+
+def test_a_misspelt_column_gets_a_suggestion(tmp_path):
+    with pytest.raises(ValueError, match="did you mean 'North m'"):
+        read(tmp_path, text(), ["East m", "Nort m"])
+
+
+def test_one_column(tmp_path):
+    path = tmp_path / "out.csv"
+    for content in ("peak head\n0,5\n2\n\n1,25\n", "0.5\n2\n1.25", "Run 7\nq\n0.5\n2\n1.25\n"):
+        path.write_text(content)
+        assert column(path)[0].tolist() == [0.5, 2, 1.25]
+    pd.Series([0.5, 2, 1.25]).to_csv(path)
+    assert column(path, 1)[0].tolist() == [0.5, 2, 1.25]
+    for content, message in {
+        "0,5\n1,25\n": "one number or two",
+        "q\nNaN\n1\n": "row 2",
+        'q\n1\n""\n2\n': "row 3 of 'q' is empty",
+    }.items():
+        path.write_text(content)
+        with pytest.raises(ValueError, match=message):
+            column(path)
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ","), (" ", "."), ("\t", ".")])
+def test_a_long_file_is_read_exactly_and_a_late_fault_has_its_row(separator, mark, tmp_path):
+    values, path = np.random.default_rng(0).lognormal(0, 9, 110_000), tmp_path / "out.csv"
+    lines = [f"run{k}{separator}{x!r}".replace(".", mark) for k, x in enumerate(values.tolist())]
+    path.write_text("\n".join([f"name{separator}q", *lines]))
+    assert np.array_equal(column(path, 1)[0], values)
+    lines[60_000] = f"run{separator}nan"
+    path.write_text("\n".join([f"name{separator}q", *lines]))
+    with pytest.raises(ValueError, match="row 60002 of 'q'"):
+        column(path, 1)
+
+
+@given(
+    st.lists(st.text("0123456789.e-+ ,\tx", max_size=9), min_size=1, max_size=3),
+    st.sampled_from(", \t"),
+)
+def test_the_quick_reader_agrees_with_the_careful_one_or_declines(lines, separator):
+    for width in (1, 2):
+        quick = _core.plain_columns("\n".join(lines) + "\n", separator, width, [width - 1])
+        if quick is not None:
+            rows = [line.split(None if separator == " " else separator) for line in lines]
+            assert {len(row) for row in rows} == {width}
+            assert quick.tolist() == [numbers.parse(row[-1].strip(), ".") for row in rows]
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False))
+def test_any_double_is_read_back(value):
+    assert numbers.parse(repr(value), ".") == numbers.parse(comma(value), ",") == value
+    assert numbers.parse(f"{value:,}", ".") == value
+
+
+@given(st.text('01.,; \t\n"#x<-', max_size=40))
+def test_any_text_is_read_or_refused(tmp_path_factory, content):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_text(content)
+    try:
+        values = column(path)[0]
+    except ValueError as error:
+        message, values = str(error), np.zeros(1)
+    else:
+        message = str(path)
+    assert np.isfinite(values).all()
+    assert message.startswith(str(path))
+
+
+def test_the_public_wells(data):
+    dammam = ib.files.read_wells(data / "wells/dammam.csv")
+    plain = np.loadtxt(data / "wells/dammam.csv", delimiter=",", skiprows=1)
+    assert np.array_equal(
+        np.column_stack([dammam.points, dammam.log_values]),
+        np.column_stack([plain[:, :2], np.log(plain[:, 2])]),
+    )
+    borden = ib.files.read_wells(data / "wells/borden.csv")
+    plain = np.loadtxt(data / "wells/borden.csv", delimiter=",", skiprows=1)
+    assert np.array_equal(borden.points, plain[:, 1:4])
+    assert np.array_equal(borden.log_values, np.log(plain[:, 4]))
+    with pytest.raises(ValueError, match=r"row 12 of 'Perm md' is -999\.9999"):
+        ib.files.read_wells(data / "wells/zone_a.dat")
+    zone = ib.files.read_wells(data / "wells/zone_a.dat", missing=[-999.9999])
+    logs = ib.files.read_wells(
+        data / "wells/zone_a.dat", value="LogPerm", scale="log10", missing=[-999.9999]
+    )
+    assert zone.points.shape == (42, 2)
+    assert zone.log_values == pytest.approx(logs.log_values, abs=1e-3)
