@@ -90,4 +90,5 @@ def figure(value: float, digits: int = 4, outward: int = 0) -> str:
 
         rounding = decimal.ROUND_CEILING if outward > 0 else decimal.ROUND_FLOOR
         value = float(decimal.Context(digits, rounding).create_decimal(repr(float(value))))
-    return "undefined" if math.isnan(value) else f"{value:.{digits}g}"
+    text = "undefined" if math.isnan(value) else f"{value:.{digits}g}"
+    return f"{float(text):.0f}" if "e+" in text and abs(value) < 1e7 else text

@@ -69,20 +69,22 @@ def wells(study: Study, maps: Maps) -> str:
     def mean(ax: Axes) -> None:
         _field(ax, study, maps.mean, label, norm=norm, cmap="viridis")
         ax.set_title("Measurements, and the field that they imply")
-        order = np.argsort(fit.values)
         if maps.space.dimension == 1:
             ax.plot(fit.points[:, 0], np.exp(fit.values), "o", color="C1", markersize=3)
-        else:
-            ax.scatter(
-                fit.points[order, 0],
-                fit.points[order, 1],
-                s=14,
-                c=np.exp(fit.values[order]),
-                norm=norm,
-                edgecolors="white",
-                linewidths=0.5,
-            )
-            ax.autoscale()
+            return
+        places, which = np.unique(fit.points[:, :2], axis=0, return_inverse=True)
+        means = np.bincount(which.ravel(), fit.values) / np.bincount(which.ravel())
+        ax.scatter(
+            places[:, 0],
+            places[:, 1],
+            16,
+            np.exp(means),
+            norm=norm,
+            edgecolors="black",
+            linewidths=0.3,
+        )
+        ax.use_sticky_edges = False
+        ax.autoscale()
 
     def doubt(ax: Axes) -> None:
         _field(ax, study, maps.deviation, "factor, at one standard deviation", cmap="magma_r")
@@ -126,6 +128,7 @@ def variograms(fits: Comparison, length_unit: str) -> str:
                 label=f"model {k + 1}",
             )
         ax.set(title=title, xlabel=_with_unit("distance", length_unit), xlim=(0, None))
+        ax.xaxis.set_major_locator(MaxNLocator(5))
         ax.set_ylim(0, max(top, ax.get_ylim()[1]))
         if title == next(iter(found)):
             ax.set_ylabel("semivariance of ln")
@@ -164,21 +167,14 @@ def goal(study: Study, name: str) -> str:
 
     def against_budget(ax: Axes) -> None:
         sizes = [each for each in number.budgets if 0 < each < math.inf] or [1.0]
-        plot.budget(number.within(np.geomspace(min(sizes) / 100, 4 * max(sizes), 40)), ax)
         ends = np.array([number.budgets, (number.lower, number.upper)])
         shown = np.isfinite(ends).all(axis=0) & (ends[0] > 0)
-        ax.plot(*ends[:, shown], "o", color="C1", label="the study's interval", clip_on=False)
-        heights = [*ax.get_ylim(), *ends[1, shown]]
+        ax.plot(*ends[:, shown], "o", color="C1", label="the study's interval", zorder=3)
+        budgets = np.geomspace(min(sizes) / 100, 4 * max(sizes), 40)
         if limit:
-            ax.axhline(limit.value, color="C3", label="limit")
-            heights.append(limit.value)
-        margin = 0.03 * np.ptp(heights)
-        ax.set(
-            title="Bound against budget",
-            xlabel="budget (relative entropy)",
-            ylabel=label,
-            ylim=(min(heights) - margin, max(heights) + margin),
-        )
+            ax.plot(budgets[[0, -1]], [limit.value] * 2, color="C3", label="limit")
+        plot.budget(number.within(budgets), ax)
+        ax.set(title="Bound against budget", xlabel="budget (relative entropy)", ylabel=label)
         ax.legend(loc="best", framealpha=0.6)
 
     def band(ax: Axes) -> None:

@@ -106,6 +106,4 @@ def _between(lower: float, upper: float, unit: str | None) -> str:
 def amount(value: float, unit: str | None, digits: int = 2, outward: int = 0) -> str:
     """With no unit at all, it is a probability."""
     text = figure(100 * value if unit is None else value, digits, outward)
-    if "e+" in text and abs(value) < 1e9:
-        text = f"{float(text):,.0f}"
     return f"{text}%" if unit is None else f"{text} {unit}".strip()

@@ -93,7 +93,7 @@ def row(number: Number, shift: float | None) -> list[str]:
         figure(upper, digits, 1),
         " / ".join(dict.fromkeys(figure(end.stated, 2) for end in number.ends)),
         " to ".join(figure(each.estimate, digits) for each in number.reaches),
-        "not run" if shift is None else f"{shift:+.2g}",
+        "not run" if shift is None else "+" * (shift >= 0) + figure(shift + 0.0, 2),
     ]
 
 
