@@ -36,12 +36,12 @@ def main():
     most = int(parser.parse_args().rows)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "outputs.csv")
-        timing.heading("reading one column, correctly rounded")
+        timing.heading("reading one column")
         for rows, form in ((200, "%.6f"), (10**5, "%.6f"), (10**7, "%.6f"), (10**7, "%.17g")):
             write_column(path, rows, form)
             entrants = {
                 "infobound": lambda: read(path),
-                "pandas": lambda: pd.read_csv(path, float_precision="round_trip"),
+                "pandas": lambda: pd.read_csv(path),
                 "NumPy": lambda: np.loadtxt(path, skiprows=1),
             }
             costs = timing.unit_costs({k: timing.repeated(work) for k, work in entrants.items()})

@@ -13,7 +13,7 @@ from . import numbers
 BLANKS = " "
 MOST_COLUMNS = 2**17
 # The cells and rows that decide a layout.
-_CELLS, _ROWS = 20_000, 2000
+_CELLS, _ROWS, _FEW_ROWS = 5000, 1000, 300
 _UNITS_ROW = re.compile(
     r"[\[(].*[\])]|-|%|(k?m|cm|mm|ft|m?d|darcy|s|day|l)(\^?[23\u00b2\u00b3])?(/\w+)*",
     re.I,
@@ -85,6 +85,7 @@ def head_of(text: str) -> str:
 def separator_of(head: str, mark: str | None) -> str:
     if declared := re.match(r'"?sep=(.)', head):
         return declared[1]
+    head = "\n".join(head.split("\n", _FEW_ROWS)[:_FEW_ROWS])
     rows = {each: _data_rows(head, each) for each in ("\t", ";", "|", ",", BLANKS)}
     widths = {each: _usual_width(found) for each, found in rows.items()}
     for each in "\t;|":

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +55,7 @@ def detection_limit(text: str) -> str | None:
     return match[1] if match and is_number(match[1]) else None
 
 
+@lru_cache(2**14)
 def is_datum(text: str) -> bool:
     """Whether it is a number or stands for one, and so is not part of a title or a header."""
     return is_number(text) or bool(_ABSENT.fullmatch(text) or detection_limit(text))

@@ -19,6 +19,7 @@ from .._checks import Floats, Indices
 from . import binary, layout, numbers, text
 from .layout import BLANKS, Layout, Row, Stored
 
+_TAIL = 2000
 _SUMMARY = re.compile(r"(grand )?(total|sum|mean|average|median|min|max|std)s?:?", re.I)
 
 
@@ -45,7 +46,9 @@ class Table:
         decimal: str | None = None,
         separator: str | None = None,
     ) -> None:
-        self.path, self._blank_rows, self.is_gslib = path, 0, False
+        self.path, self.is_gslib = path, False
+        self._blank_rows = self._trailing_blanks = 0
+        self._first: list[str | list[Row]] = []
         self._separator, suffix = separator, Path(path).suffix.lower()
         if decimal is not None:
             _checks.choice(decimal, "decimal mark", numbers.MARKS)
@@ -67,12 +70,12 @@ class Table:
                 self._layout = Layout([""] * width, [True] * width, 1, ".", [])
             elif suffix in binary.WORKBOOKS:
                 self._source = sheets = binary.sheet_rows(text.existing(path), sheet)
-                self._first: str | list[Row] = next(sheets, [])
-                self._layout = layout.layout_of(self._first, None, decimal)
+                self._first.append(rows := next(sheets, []))
+                self._layout = layout.layout_of(rows, None, decimal)
             else:
                 self._source = blocks = text.blocks(path)
-                self._first = next(blocks, "")
-                self._layout = self._text_layout(layout.head_of(self._first), decimal)
+                self._first.append(block := next(blocks, ""))
+                self._layout = self._text_layout(layout.head_of(block), decimal)
         self.names, self.numeric = self._layout.names, self._layout.numeric
 
     def __enter__(self) -> Table:
@@ -135,37 +138,21 @@ class Table:
     ) -> Iterator[Chunk]:
         """`otherwise(text, row, column)` gives the value of a cell that is not a finite number, or
         raises an error."""
-        first, pending = 1, 0
-        parts = itertools.chain(
-            [self._first] if hasattr(self, "_first") else [], self._source, [None]
-        )
         with self._naming_the_file():
-            for part, following in itertools.pairwise(parts):
+            for part in self._parts(list(columns)):
                 if isinstance(part, Chunk):
-                    values = part.values[:, columns]
-                    for k, j in np.argwhere(~np.isfinite(values)):
-                        values[k, j] = otherwise(str(values[k, j]), part.rows[k], columns[j])
-                    yield Chunk(part.rows, values)
+                    if not np.isfinite(part.values).all():
+                        for k, j in np.argwhere(~np.isfinite(part.values)):
+                            part.values[k, j] = otherwise(
+                                str(part.values[k, j]), part.rows[k], columns[j]
+                            )
+                    self._blank_rows, self._trailing_blanks = (
+                        self._blank_rows + self._trailing_blanks,
+                        0,
+                    )
+                    yield part
                     continue
-                if isinstance(part, str):
-                    assert self._separator
-                    lines = part.count("\n")
-                    # A title or a row of totals lies at one end, so the ends are read with care.
-                    quick = self._quickly(part, columns) if following and first > 1 else None
-                    start, first = first, first + lines
-                    if quick is not None:
-                        self._blank_rows, pending = self._blank_rows + pending, 0
-                        yield Chunk(np.arange(start, first), quick)
-                        continue
-                    part = list(layout.split(part, self._separator, start))
-                rows = []
-                for row in part or ():
-                    if row.number < self._layout.start or (row.cells and layout.is_comment(row)):
-                        continue
-                    pending += not row.cells
-                    if row.cells:
-                        self._blank_rows, pending = self._blank_rows + pending, 0
-                        rows.append(row)
+                rows = list(filter(self._is_data, part))
                 found = [self._numbers(row, columns, otherwise) for row in rows]
                 yield Chunk(
                     np.array([row.number for row in rows], int),
@@ -200,18 +187,46 @@ class Table:
         rows = [row for row in layout.split(head, self._separator) if row.number >= start]
         return layout.layout_of(rows, self._separator, mark, names)
 
-    def _quickly(self, block: str, columns: Sequence[int]) -> Floats | None:
-        assert self._separator
-        commas = self._layout.mark == ","
-        if '"' in block or "#" in block or (commas and ("." in block or self._separator == ",")):
+    def _parts(self, columns: list[int]) -> Iterator[Chunk | list[Row]]:
+        first = 1
+        for part, following in itertools.pairwise(
+            itertools.chain(self._first, self._source, [None])
+        ):
+            if isinstance(part, Chunk):
+                yield Chunk(part.rows, part.values[:, columns])
+            elif isinstance(part, list):
+                yield part
+            elif part:
+                # A title, or a row of totals, lies at one end; so the ends are read with care.
+                top = len(part) - len(part.split("\n", self._layout.start)[-1]) if first == 1 else 0
+                bottom = max(top, len(part) if following else part.rfind("\n", 0, -_TAIL) + 1)
+                for piece, quick in (
+                    (part[:top], False),
+                    (part[top:bottom], True),
+                    (part[bottom:], False),
+                ):
+                    values = self._quickly(piece, columns) if piece and quick else None
+                    if values is not None:
+                        yield Chunk(np.arange(first, first := first + len(values)), values)
+                    elif piece:
+                        yield list(layout.split(piece, str(self._separator), first))
+                        first += piece.count("\n")
+
+    def _quickly(self, block: str, columns: list[int]) -> Floats | None:
+        commas, separator = self._layout.mark == ",", str(self._separator)
+        if '"' in block or "#" in block or (commas and ("." in block or separator == ",")):
             return None
-        found = _core.plain_columns(
-            block.replace(",", ".") if commas else block,
-            self._separator,
-            len(self.names),
-            list(columns),
-        )
+        plain = block.replace(",", ".") if commas else block
+        found = _core.plain_columns(plain, separator, len(self.names), columns)
         return None if found is None else found.reshape(-1, len(columns))
+
+    def _is_data(self, row: Row) -> bool:
+        if row.number < self._layout.start or (row.cells and layout.is_comment(row)):
+            return False
+        self._trailing_blanks += not row.cells
+        if row.cells:
+            self._blank_rows, self._trailing_blanks = self._blank_rows + self._trailing_blanks, 0
+        return bool(row.cells)
 
     def _numbers(
         self, row: Row, columns: Sequence[int], otherwise: Callable[[str, int, int], float]
