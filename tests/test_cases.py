@@ -1,6 +1,7 @@
 """Case files: their units, their keys, and that each states what Python would."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -187,6 +188,9 @@ def test_a_case_gives_the_study_that_python_does(tmp_path):
         ('scale = "raw"', "", "measurements.scale: this key is missing"),
         ('coordinates = "km"', 'coordinates = "m"', "'East km' seems to be in km"),
         ('unit = "m^2/day"', 'unit = "m2/s"', "seems to be in m"),
+        ("100 mm/year", "1 mgal/d/acre", "ambiguous"),
+        ('kind = "head"', 'kind = "head"\nclip = [0, "30 m"]', "would decide the comparison"),
+        ("[702, 3201]", "[802, 3201]", "goals.mound: the point .* is outside"),
         ("xmin =", "west =", "boundaries.west: unknown face"),
         ("wells.csv", "gone.csv", "measurements: .*gone.csv does not exist"),
         ('formula = "mound"', 'formula = "mound + river"', "mixes m with"),
@@ -208,14 +212,33 @@ def test_a_mistake_is_named_with_its_key(old, new, message, tmp_path):
         ib.read_case(path)
 
 
+@pytest.mark.parametrize("name", ["T (gpd/ft)", "T (m2 s-1)", "T_m2_s", "T [M2 / S]", "K in m/d"])
+def test_a_header_in_another_unit_is_refused(name, tmp_path):
+    with pytest.raises(ValueError, match="seems to be in"):
+        case(tmp_path, header=f"x,y,{name}")
+
+
+def test_a_decks_inactive_cells_are_outside_the_aquifer(tmp_path):
+    sizes = "".join(f"{name}\n 8*1 /\n" for name in ("DX", "DY", "DZ"))
+    (tmp_path / "A.DATA").write_text(
+        f"RUNSPEC\nTITLE\n-- name\nField A\nDIMENS\n 2 2 2 /\nGRID\n{sizes}ACTNUM\n 0 7*1 /\n"
+    )
+    path = write_case(tmp_path, units='coordinates = "m"', header="x,y,z,T")
+    text = re.sub(r"grid = .*", 'grid.eclipse = "A.DATA"', path.read_text())
+    path.write_text(text.replace("[702, 3201]", "[1, 1, -1.5]"))
+    flow = ib.read_case(path).flow
+    assert (flow.grid.size, np.argwhere(~flow.active).tolist()) == ((2, 2, 2), [[0, 0, 1]])
+
+
 def test_grids_from_gmsh_and_eclipse(data, tmp_path):
     plain = "cells = [8, 6], origin = [700, 3200], size = [4, 3]"
     path = write_case(tmp_path, boundaries='exter = { head = "1 m" }')
-    path.write_text(path.read_text().replace(plain, f"mesh = '{data}/gmsh/annulus.msh'"))
+    text = path.read_text().replace(plain, f"mesh = '{data}/gmsh/annulus.msh'")
+    path.write_text(text.replace("[702, 3201]", "[0.3, 0]").replace("xmax", "inter"))
     assert ib.read_case(path).flow.grid.points.max() == pytest.approx(500)
     path = write_case(tmp_path, units='coordinates = "km"\nelevation = "m"', header="x,y,z,value")
     text = path.read_text().replace(plain, f"eclipse = '{data}/eclipse/SPE10_MODEL1.DATA'")
-    path.write_text(text.replace("[702, 3201]", "[0, 0, 0]"))
+    path.write_text(text.replace("[702, 3201]", "[0.1, 0.001, -5]"))
     found = ib.read_case(path)
     assert found.flow.grid.size == pytest.approx((762, 7.62, 15.24))
     assert np.exp(found.wells.log_values) == pytest.approx(VALUES / 20)

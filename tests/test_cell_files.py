@@ -58,6 +58,7 @@ def test_gslib_runs_fastest_along_x(tmp_path):
     path.write_text("SGSIM\n1 4 3 1\nvalue\n" + "\n".join(map(str, FIELD.ravel("F"))))
     assert np.array_equal(read_cells(path, FIELD.shape), FIELD)
     assert np.array_equal(read_cells(path, (4, 3), several=True), np.moveaxis(FIELD, 2, 0))
+    assert np.array_equal(read_cells(path, (4, 3), layer=2), FIELD[..., 1])
     path.write_text(path.read_text().replace("\n24.0", "\n-999"))
     with pytest.raises(ValueError, match="looks like a code"):
         read_cells(path, FIELD.shape)
@@ -131,6 +132,7 @@ def test_the_public_decks(data):
     assert in_file_order(model["PERMZ"]) == plain_numbers(included, "PERMZ", 2000)
     assert (model.grid.size, model.length_unit) == ((2500, 25, 50), "ft")
     assert np.array_equal(read_cells(included, (100, 1, 20)), model["PERMX"])
+    assert np.array_equal(read_cells(included, (100, 1), layer=2), model["PERMX"][..., -2])
     spe9 = read_eclipse(data / "eclipse/spe9/SPE9.DATA")
     assert in_file_order(spe9["PERMY"]) == plain_numbers(
         data / "eclipse/spe9/PERMVALUES.DATA", "PERMX", 9000

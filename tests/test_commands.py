@@ -128,7 +128,7 @@ def test_a_report_on_any_space(kind, tmp_path):
         ib.Darcy(space, {"xmin": 1.0, "xmax": 0.0}),
         points,
         np.log(VALUES),
-        {"flow": flow, "never": flow < -1},
+        {"flow": flow, "never": flow < -1, "fixed": flow.clip(-2, -1)},
         seed=1,
         budget=ib.BlockMeans(space, 2) if kind == "hybrid" else "goal",
         samples=500,
@@ -137,7 +137,7 @@ def test_a_report_on_any_space(kind, tmp_path):
     )
     ib.write_report(study, tmp_path / "report.html")
     page = Page(tmp_path / "report.html")
-    assert len(page.addresses) == 6
+    assert len(page.addresses) == 8
     assert "no worst-case map" in page.text
     ib.save_study(study, tmp_path / "study.json")
     assert str(ib.load_study(tmp_path / "study.json")) == str(study)

@@ -168,6 +168,11 @@ def test_declared_remedies(tmp_path):
         ("x,y,a,b\n1,2,3,4\n", "name the column that holds the value"),
         ("id,x,y,k\n1,1,2,3\n2,4,5,6\nTotal,5,7,9\n", "row 4 is a summary"),
         ("id,x,y,k\nA,1,2,3\n#B,4,5,6\nC,5,7,9\n", "row 3 could be a comment"),
+        ("x,y,Depth,T\n1,2,3,9 m2/d\n2,3,4,8 m2/d\n", "row 2 of 'T' is '9 m2/d'"),
+        ("x,y,Depth\n1,2,3\n", "name the column that holds"),
+        ("x,y,k\n1,oops,oops\n2,3,4\n5,6,7\n", "row 2 of 'y' is 'oops'"),
+        ("x,y,k\n-,-,-\n2,3,4\n5,6,7\n", "row 2 of 'x' is '-'"),
+        ("id,x,y,k\n1,1,2,3\n2,4,5,6\nStd Dev,5,7,9\n", "row 4 is a summary"),
         ("", "holds no numbers"),
         (gzip.compress(text().encode()), "not a text file"),
     ],
@@ -175,6 +180,13 @@ def test_declared_remedies(tmp_path):
 def test_an_unclear_file_names_its_cause(content, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, content)
+
+
+def test_a_code_of_zero_spares_the_coordinates(tmp_path):
+    found = read(tmp_path, "x,y,Depth,Well transmissivity\n0,1,5,2\n1,1,5,0\n", missing=[0])
+    assert (found.rows.tolist(), found.log_values.tolist()) == ([2], [math.log(2)])
+    with pytest.raises(ValueError, match="correct one of them"):
+        read(tmp_path, text(header=("x", "y", "log10 T")), scale="ln")
 
 
 def test_a_misspelt_column_gets_a_suggestion(tmp_path):

@@ -51,6 +51,7 @@ class Aquifer:
 
     def __init__(self, stated: schema.Aquifer, system: System, folder: Folder) -> None:
         self.stated, self.system, self.folder = stated, system, folder
+        self._active: Any = None
         with at("grid"):
             self.space = self._space(stated.grid)
         self.is_flat = self.space.dimension < 3
@@ -86,7 +87,7 @@ class Aquifer:
                 f"[aquifer.boundaries] add one, as {(self.space.faces or ('west',))[0]} = "
                 f'{{ head = "10 m" }}'
             )
-        leakage = active = None
+        leakage, active = None, self._active
         if stated.leakage:
             with at("leakage"):
                 leakage = Leaky(
@@ -95,7 +96,9 @@ class Aquifer:
                 )
         if stated.active:
             with at("active"):
-                active = np.nan_to_num(self.cells(stated.active)) != 0
+                active = (np.nan_to_num(self.cells(stated.active)) != 0) & (
+                    True if active is None else active
+                )
         return Darcy(
             self.space,
             faces["head"],
@@ -214,6 +217,7 @@ class Aquifer:
         if stated.eclipse:
             deck = read_eclipse(self.folder.find(stated.eclipse))
             self.folder.files += deck.files
+            self._active = deck["ACTNUM"] != 0 if "ACTNUM" in deck else None
             grid, scale = deck.grid, system.number(f"1 {deck.length_unit}", LENGTH)
             return Grid(
                 grid.shape, [scale * x for x in grid.size], [scale * x for x in grid.origin]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import os
 import tomllib
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import Any
 from .._atomic import PathLike
 from ..fields.block_means import BlockMeans
 from ..files import text
+from ..flow.plans import FlowPlan
+from ..sampling.program import Program
 from ..study.assess import assess
 from ..study.result import Context, Study
 from . import models, schema, units, wording
@@ -45,6 +48,9 @@ class Case:
             self.wells = models.measurements(stated.measurements, self._aquifer)
         with at("goals"):
             self._goals = read_goals(stated.goals, self._aquifer)
+            for name, goal in self._goals.items():
+                with at(name):
+                    Program({name: goal.goal}, FlowPlan(self.flow, [goal.goal], math.inf).resolve)
         self.goals = {name: each.goal for name, each in self._goals.items()}
         self.limits = {name: each.limit for name, each in self._goals.items() if each.limit}
         self.alternatives = {}
@@ -131,7 +137,9 @@ class Case:
             case=self._source,
         )
         return study._in_context(
-            context, wording.conditions(stated, aquifer.space.faces), self.wells.notes
+            context,
+            wording.conditions(stated, aquifer.space.faces, self.wells.columns),
+            self.wells.notes,
         )
 
 

@@ -69,9 +69,21 @@ def _term(table: schema.Goal, known: dict[str, Term], aquifer: Aquifer) -> Term:
     if table.clip is not None:
         with at("clip"):
             limits = sized(table.clip, 2, '[low, high], with "none" for an open side')
-            goal = goal.clip(
-                *(None if each == "none" else system.number(each, kind) for each in limits)
-            )
+            low, high = (None if each == "none" else system.number(each, kind) for each in limits)
+            low, high = _checks.support((low, high))
+            stated = table.limit if table.above is None and table.below is None else None
+            for level in (
+                table.above,
+                table.below,
+                stated and stated.at_most,
+                stated and stated.at_least,
+            ):
+                if level is not None and not low < system.number(level, kind) < high:
+                    raise ValueError(
+                        f"it would decide the comparison with {level} by itself; clip the goal "
+                        "well beyond that"
+                    )
+            goal = goal.clip(low, high)
     ends = {}
     for key in ("above", "below"):
         if (given := getattr(table, key)) is not None:

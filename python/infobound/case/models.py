@@ -32,12 +32,15 @@ def measurements(stated: schema.Measurements, aquifer: Aquifer) -> Wells:
     options = stated.model_dump(exclude={"file", "quantity", "unit", "coordinates"})
     wells = read_wells(aquifer.folder.find(stated.file), stated.coordinates or dimension, **options)
     declared = [*map(system.axis_unit, range(dimension)), stated.unit]
-    for column, unit in zip(wells.columns, declared, strict=True):
-        named = units.named_in(column)
+    declared += [] if wells.thickness is None else [system.axis_unit(2)]
+    for k, (column, unit) in enumerate(zip(wells.columns, declared, strict=True)):
+        named = units.named_in(column, QUANTITIES.values() if k == dimension else [LENGTH])
         if named is not None and not _agree(system.of(named), system.of(units.unit(unit))):
             raise ValueError(
                 f"the column {column!r} seems to be in {named.units:~P}, but the case says "
-                f"{unit!r}; correct the unit, or the header"
+                f"{unit!r}; correct the header, or the unit"
+                + " (units.elevation)"
+                * (k > dimension)
             )
     thickness = None if wells.thickness is None else wells.thickness * system.coordinate(1, 2)
     return Wells(

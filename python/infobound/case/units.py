@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+from collections.abc import Collection
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -23,9 +25,13 @@ _SPELLINGS = {
     "gpd": "(gallon/day)",
     "MGD": "(megagallon/day)",
     "cfs": "(ft^3/s)",
+    "mgd": "(megagallon/day)",
+    "bbl": "oil_barrel",
     "y": "year",
     "per": "/",
 }
+# Each means a million times more, or less, to some users than to others.
+_AMBIGUOUS = re.compile(r"\b([mM]gal|ml|Mm)(?![a-z])")
 
 
 class Kind(NamedTuple):
@@ -50,6 +56,11 @@ def _registry() -> Any:
 
 def unit(text: str) -> Any:
     """It takes m2/d and m^2/day alike."""
+    if word := _AMBIGUOUS.search(text):
+        raise ValueError(
+            f"{word[0]!r} is ambiguous; use gallon, mL, ML or m^3, with a number such as 2e6"
+        )
+    text = re.sub(r"acre[- ]f(t|oot|eet)", "acre_foot", text)
     spelt = unicodedata.normalize("NFKC", text).replace("**", "^").replace("\N{MINUS SIGN}", "-")
     spelt = re.sub(r"(?<=[^\W\d])(-?\d)", r"^\1", spelt.replace("\N{MIDDLE DOT}", " "))
     spelt = re.sub(r"[^\W\d]+", lambda word: _SPELLINGS.get(word[0], word[0]), spelt).strip()
@@ -98,16 +109,16 @@ def kind_of(amount: Any) -> Kind:
     return kind
 
 
-def named_in(column: str) -> Any:
-    """The unit at the end of a column's name, such as "T m2/d" or "X_m"; or None."""
-    match = re.search(
-        r"[\s_(\[]+((?:km|m|cm|mm|ft|feet|m[dD]|darcy)(?:\^?[23\u00b2\u00b3])?(?:/\w+)?)[)\]]?$",
-        column,
-    )
-    try:
-        return unit(match[1]) if match else None
-    except ValueError:
-        return None
+def named_in(column: str, kinds: Collection[Kind]) -> Any:
+    """The unit of one of these kinds that ends a name such as "T (m2 s-1)" or "X_m"; or None."""
+    words = re.split(r"[\s_,()\[\]]+", column.strip(" )]"))
+    for count in range(1, min(len(words), 5)):
+        ends = [joint.join(words[-count:]) for joint in " /"]
+        for end in [*map(str.lower, ends), *ends]:
+            with suppress(ValueError):
+                if kind_of(found := unit(end)) in kinds:
+                    return found
+    return None
 
 
 class System:

@@ -26,7 +26,7 @@ def meaning(goal: schema.Goal) -> str:
     return text + " is " * bool(sides) + " and ".join(sides)
 
 
-def conditions(case: schema.Case, faces: Sequence[str]) -> list[str]:
+def conditions(case: schema.Case, faces: Sequence[str], columns: Sequence[str]) -> list[str]:
     aquifer = case.aquifer
     given = {name: each.model_dump(exclude_unset=True) for name, each in aquifer.boundaries.items()}
     parts = [f"{name} has {_shown(each)}" for name, each in given.items() if each]
@@ -43,7 +43,12 @@ def conditions(case: schema.Case, faces: Sequence[str]) -> list[str]:
         f"The {name.replace('_', ' ')}{':' if isinstance(value, dict) else ' is'} {_shown(value)}."
         for name, value in aquifer.model_dump(include=set(names), exclude_unset=True).items()
     ]
-    if case.measurements.quantity == "permeability":
+    measured = case.measurements
+    found.append(
+        f"The measurements are the columns {', '.join(map(repr, columns))} of {measured.file}: "
+        f"{measured.scale} {measured.quantity}, in {measured.unit}."
+    )
+    if measured.quantity == "permeability":
         found.append(
             f"The water has a viscosity of {aquifer.viscosity}, and a density of {aquifer.density}."
         )

@@ -95,7 +95,7 @@ def _bound(options: argparse.Namespace) -> None:
     # A mistake in the options shows before a long file is read.
     _numbers([min(max(0.0, support[0]), support[1])] * 2, None, options)
     try:
-        goals, weights = _read(options, support)
+        goals, weights, passed = _read(options, support)
     except ValueError as error:
         raise ValueError(with_flags(str(error))) from None
     found = {name: _numbers(law, weights, options) for name, law in goals.items()}
@@ -112,6 +112,7 @@ def _bound(options: argparse.Namespace) -> None:
                 "confidence": first.confidence,
                 "samples": first.count,
                 "columns": columns,
+                "notes": passed,
             },
         )
         return
@@ -131,13 +132,15 @@ def _bound(options: argparse.Namespace) -> None:
         _tables.Table(
             title,
             rows,
-            [f"{', '.join(names)}. {note}" for note, names in notes.items()],
+            [*passed, *(f"{', '.join(names)}. {note}" for note, names in notes.items())],
             whole=True,
         ).text()
     )
 
 
-def _read(options: argparse.Namespace, support: _checks.Interval) -> tuple[dict[str, Any], Any]:
+def _read(
+    options: argparse.Namespace, support: _checks.Interval
+) -> tuple[dict[str, Any], Any, list[str]]:
     from ..files.outputs import read_outputs
     from ..files.table import Table
 
@@ -161,14 +164,12 @@ def _read(options: argparse.Namespace, support: _checks.Interval) -> tuple[dict[
             independent=options.independent,
             advance=advance,
         )
-    for note in table.notes:
-        tell(note)
     labels = [table.label(k) for k in columns]
     names = [
         name + f" (column {k + 1})" * (labels.count(name) > 1)
         for name, k in zip(labels, columns, strict=True)
     ]
-    return dict(zip(names, laws, strict=False)), laws[-1] if weighted else None
+    return dict(zip(names, laws, strict=False)), laws[-1] if weighted else None, table.notes
 
 
 def _numeric(table: Table, taken: list[int]) -> list[int]:

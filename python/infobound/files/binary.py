@@ -74,6 +74,8 @@ def array(path: Path, key: str | None = None) -> np.typing.NDArray[Any]:
         if zipfile.is_zipfile(path):
             _check_unpacked(path)
         found = np.load(path, mmap_mode="r", allow_pickle=False)
+    if isinstance(found, np.ndarray) and key is not None:
+        raise ValueError("it holds one array, so it takes no key")
     if not isinstance(found, np.ndarray):
         with found:
             if key not in found and (key is not None or len(found) != 1):

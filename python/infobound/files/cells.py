@@ -60,11 +60,15 @@ def read_cells(
     files = [] if files is None else files
     files.append(file)
     try:
+        if file.suffix.lower() == ".asc":
+            raise ValueError("an ESRI raster's header is not read; save its numbers alone, as .txt")
+        if (sheet or decimal) and kind not in ("matrix", "gslib"):
+            raise ValueError("sheet and decimal are for tables; leave them out")
         if kind == "numpy":
             values = binary.array(file, None if key is None else str(key))
         elif kind in ("eclipse", "spe10"):
             if kind == "eclipse":
-                deck = read_eclipse(file, None if layer else shape)
+                deck = read_eclipse(file, shape)
                 files += deck.files[1:]
             values = _property(deck, key) if kind == "eclipse" else _spe10(file, key)
             values = values[..., ::-1] if layer else values
@@ -73,7 +77,8 @@ def read_cells(
                 listed = kind == "gslib" or table.is_gslib or key is not None
                 values = _numbers(table, _columns(table, key, listed))
             if listed or (values.shape[1] == 1 and axes is None):
-                values = _listed(values.ravel(), shape, several)
+                layers = [max(values.size // math.prod(shape), 1)] * (layer is not None)
+                values = _listed(values.ravel(), (*shape, *layers), several)
             elif axes is None and len(shape) > 1:
                 raise ValueError(
                     'say how its rows and columns lie: axes = ["-y", "x"] if it looks like a '

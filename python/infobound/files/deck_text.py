@@ -18,6 +18,8 @@ _KEYWORD = re.compile(r"[A-Za-z][\w+-]*")
 _RECORD = re.compile(r"""((?:[^/'"]++|'[^'\n]*+'|"[^"\n]*+")*+)/[^\n]*""")
 _ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|(\S+)""")
 _INCLUDED = re.compile(r"""\s*(?:'([^'\n]*)'|"([^"\n]*)"|(\S*[^\s/]))\s*/[^\n]*""")
+# After a comment or an empty line, a lone word is the next keyword.
+_TITLE = re.compile(r"[^\n]*\n(?: *\S[^\n]*|\s*\S+[ \t]+\S[^\n]*)?")
 _LINE = re.compile(r"[^\n]*\n?")
 
 
@@ -56,7 +58,7 @@ class Keywords:
             if word == "INCLUDE":
                 self._follow()
             elif word == "TITLE":
-                self._take(_LINE), self._take(_LINE)
+                self._take(_TITLE)
             elif word == "SKIP":
                 self._take(re.compile(r"(?is).*?(\bENDSKIP\b|\Z)"))
             elif word == "ENDINC":

@@ -98,9 +98,12 @@ class Deck(Mapping[str, Floats]):
         level."""
         sides = [self.get(name) for name in _BY_LAYER[:3]]
         tops = self["TOPS"][..., -1] if "TOPS" in self else np.zeros(1)
-        if any(each is None or not np.ptp(each) == 0 for each in (*sides, tops)):
+        steps = np.diff(self["TOPS"]) + self["DZ"][..., 1:] if {"TOPS", "DZ"} <= self.keys() else 0
+        level = all(each is not None and np.ptp(each) == 0 for each in (*sides, tops))
+        if not (level and np.allclose(steps, 0, atol=1e-6)):
             raise ValueError(
-                "the deck's cells are not equal, level boxes given by DX, DY and DZ; state a "
+                "the deck's cells are not equal, level boxes without gaps, given by DX, DY and "
+                "DZ; state a "
                 "grid of the same shape to put its properties on"
             )
         size = [
@@ -165,8 +168,12 @@ class _Reader:
     def _apply(self, word: str) -> None:
         keywords = self._keywords
         if word in _PROPERTIES:
+            record = keywords.record()
+            if self._shape is None and self._given and len(self._given) == 2:
+                layers = len(expanded(record, MOST_CELLS)) // math.prod(self._given)
+                self._set_shape([*self._given, max(layers, 1)])
             target = self._array(word)[self._box]
-            values = expanded(keywords.record(), target.size)
+            values = expanded(record, target.size)
             layer = target[..., 0].size
             if word in _BY_LAYER and len(values) % layer == 0:
                 target = target[..., : len(values) // layer]

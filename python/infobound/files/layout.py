@@ -151,6 +151,12 @@ def layout_of(
         return 2 * found >= len(usual) and fits and not _is_counting(row, body)
 
     start = rows[0].number if names else next((row for row in body if is_data(row)), body[0]).number
+    # Failed runs may come first: rows with some numbers, or only dashes, under a whole header.
+    whole = [row for row in rows if row.number < start and sum(map(bool, row.cells)) == width]
+    while len(whole) > 1 and (
+        any(map(numbers.is_number, whole[-1].cells)) or set(whole[-1].cells) == {"-"}
+    ):
+        start = whole.pop().number
     above = [row for row in rows if row.number < start and not row.cells[0].startswith("sep=")]
     names, used = (names, 0) if names else _header(above, width, separator)
     data = [row for row in rows if row.number >= start and not is_comment(row)]

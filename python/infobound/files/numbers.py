@@ -31,7 +31,9 @@ _PLAIN = {
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _CENSORED = re.compile(r"[<>\N{LESS-THAN OR EQUAL TO}\N{GREATER-THAN OR EQUAL TO}]=?\s*(.+)")
 _ABSENT = re.compile(
-    r"[-+]?(nan|inf|infinity)|#?n/?a|n\.a\.|n\.?d\.?|null|none|#[a-z/0]+[!?]|\?|\*+", re.I
+    r"[-+]?(nan|inf|infinity)|#?n/?a|n\.a\.|n\.?d\.?|null|none|fail(ed)?|diverged|crashed|timeout|"
+    r"#[a-z/0]+[!?]|\?|\*+",
+    re.I,
 )
 _NINES = [10.0**k - 1 for k in range(3, 9)]
 _HUGE = [1e20, 1e21, 1e30, 1e31, 1e32, 1e35, 1e38, 1.70141e38, 3.4028235e38, 9.96921e36]

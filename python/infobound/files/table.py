@@ -20,7 +20,11 @@ from . import binary, layout, numbers, text
 from .layout import BLANKS, Layout, Row, Stored
 
 _TAIL = 2000
-_SUMMARY = re.compile(r"(grand )?(total|sum|mean|average|median|min|max|std)s?:?", re.I)
+_SUMMARY = re.compile(
+    r"((grand |sub)?total|sum|(geo\w* ?)?mean|average|avg|median|min(imum)?|max(imum)?|count"
+    r"|variance|sd|std?\.? ?(dev\w*)?|standard deviation)s?[.:]?",
+    re.I,
+)
 
 
 class Chunk(NamedTuple):

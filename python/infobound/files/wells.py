@@ -24,7 +24,8 @@ _AXES = [
     r"(coord )?(z|zcoord)\b",
 ]
 _DEGREES = r"(lon|long|longitude|lat|latitude)\b"
-_VALUES = r"(k[xyh]?|t|perm\w*|(hydraulic )?cond\w*|transmiss\w*|values?)\b"
+_VALUES = r"(k[xyh]?|t|values?)\b|(.* )?(perm|cond|trans)"
+_OTHERS = r"(.* )?(depth|elev|head|level|thick|thk|por|date|year|time)"
 _LOGS = r"(ln|log|log10|lg)( |[kt]\b|perm|cond|trans|$)|.* (ln|log|log10)\b"
 _LABELS = r"(id|no|nr|n|number|index|row|well|name|borehole|station|sample)\b"
 
@@ -38,7 +39,7 @@ class Wells:
         log_values: natural logarithms.
         thickness: from its column, if one was named.
         rows: where each well stands in the file, counted from 1.
-        columns: the names of the coordinates' columns, and then the values'.
+        columns: the names of the coordinates' columns, then the values', and then any thickness's.
         notes: on rows that were left out or changed.
     """
 
@@ -105,13 +106,18 @@ def read_wells(
             raise ValueError(f"{table.complaint(cell, row, column)}; {remedy}")
 
         rows, values = _all_of(table.chunks(columns, otherwise), path)
-    absent = (np.isnan(values) | np.isin(values, codes)).any(axis=1)
+    coded = np.isin(values, codes)
+    # A coordinate of 0 is real, even where a value of 0 is missing.
+    coded[:, : len(axes)] &= np.abs(values[:, : len(axes)]) >= 99
+    absent = (np.isnan(values) | coded).any(axis=1)
     notes = list(table.notes)
     if absent.all():
         raise ValueError(f"{path}: every row has a missing value; check the columns")
     if absent.any():
         notes.append(
-            f"{absent.sum():,} of {len(rows):,} rows have a missing value, and were left out."
+            f"{absent.sum():,} of {len(rows):,} rows have a missing value, and were left out: "
+            + ", ".join(map(str, rows[absent][:12]))
+            + (" and more." if absent.sum() > 12 else ".")
         )
     rows, values = rows[~absent], values[~absent]
     # A coordinate of 9999 or -99 is likelier to be real than not.
@@ -147,7 +153,7 @@ def read_wells(
             f"{len(factors)} censored value(s) were taken at {how}, which can understate the "
             "variance."
         )
-    names = tuple(map(table.label, [*axes, valued]))
+    names = tuple(map(table.label, columns))
     return Wells(places.copy(), logs, values[:, -1] if extra else None, rows, names, tuple(notes))
 
 
@@ -200,7 +206,17 @@ def _columns(
             for k, name in enumerate(table.names)
             if table.numeric[k] and k not in passed and (name or not any(table.names))
         ]
-        likely = rest if len(rest) == 1 else [k for k in _named(table, _VALUES) if k not in passed]
+        others = _named(table, _OTHERS)
+        named = [
+            k
+            for k, name in enumerate(table.names)
+            if re.match(_VALUES, plain(name)) and k not in passed - set(_named(table, _LABELS))
+        ]
+        likely = (
+            [k for k in named if table.numeric[k]]
+            or named
+            or [k for k in rest if len(rest) == 1 and k not in others]
+        )
         if len(likely) != 1:
             raise ValueError(
                 f"{table.path}: name the column that holds the value; it has {everything}"
@@ -229,5 +245,12 @@ def _scale(table: Table, column: int, stated: str | None) -> str:
         raise ValueError(
             f"{table.path}: {table.label(column)!r} seems to hold logarithms; declare scale = "
             '"ln", "log10" or "raw"'
+        )
+    words = set(plain(table.names[column]).split())
+    named = "log10" if words & {"log10", "lg"} else "ln" if "ln" in words else None
+    if stated != (named or stated) or (stated == "raw" and column in _named(table, _LOGS)):
+        raise ValueError(
+            f"{table.path}: the scale is {stated!r}, but the column is named "
+            f"{table.label(column)!r}; correct one of them"
         )
     return _checks.choice(stated or "raw", "scale", SCALES)

@@ -165,6 +165,8 @@ def goal(study: Study, name: str) -> str:
     number = words.limited(finding, limit)
     label = _with_unit(words.subject(number), unit)
 
+    cdf = finding.cdf() if finding._leads_with_quantiles else None
+
     def against_budget(ax: Axes) -> None:
         sizes = [each for each in number.budgets if 0 < each < math.inf] or [1.0]
         ends = np.array([number.budgets, (number.lower, number.upper)])
@@ -178,7 +180,8 @@ def goal(study: Study, name: str) -> str:
         ax.legend(loc="best", framealpha=0.6)
 
     def band(ax: Axes) -> None:
-        plot.band(finding.cdf(), ax)
+        assert cdf is not None
+        plot.band(cdf, ax)
         if limit:
             ax.axvline(limit.value, color="C3", label="limit")
         high = ax.get_xlim()[1]
@@ -189,7 +192,9 @@ def goal(study: Study, name: str) -> str:
 
     return picture(
         against_budget,
-        band if finding._leads_with_quantiles else partial(_spread, finding=finding, label=label),
+        band
+        if cdf is not None and len(cdf.thresholds) > 1
+        else partial(_spread, finding=finding, label=label),
     )
 
 

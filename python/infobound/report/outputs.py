@@ -13,7 +13,9 @@ from ..study.storage import FORMAT, save_study
 from .maps import Maps
 from .page import page
 
-NAMES = ("report.html", "results.json", "fields.vtu")
+# Each file, and a mark near its start.
+_MARKS = {"report.html": 'content="infobound"', "results.json": FORMAT, "fields.vtu": "meshio"}
+NAMES = tuple(_MARKS)
 
 
 def check_outputs(folder: Path, inputs: Sequence[Path]) -> None:
@@ -28,11 +30,11 @@ def check_outputs(folder: Path, inputs: Sequence[Path]) -> None:
             raise FileExistsError(
                 f"{file} is one of the inputs; name another folder for the results"
             )
-    if present and not (_is_ours(folder / "results.json") and all(map(Path.is_file, present))):
-        raise FileExistsError(
-            f"{present[0]} exists, and is not from an earlier run; name another folder for the "
-            "results"
-        )
+        if not (_is_ours(file) and _is_ours(folder / "results.json")):
+            raise FileExistsError(
+                f"{file} exists, and is not from an earlier run; name another folder for the "
+                "results"
+            )
 
 
 def write_outputs(study: Study, folder: PathLike, inputs: Sequence[Path] = ()) -> list[Path]:
@@ -49,8 +51,8 @@ def write_outputs(study: Study, folder: PathLike, inputs: Sequence[Path] = ()) -
     return paths
 
 
-def _is_ours(results: Path) -> bool:
-    if not results.is_file():
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
         return False
-    with results.open("rb") as file:
-        return f'"format": "{FORMAT}"'.encode() in file.read(100)
+    with path.open("rb") as file:
+        return _MARKS[path.name].encode() in file.read(300)
