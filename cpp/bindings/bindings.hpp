@@ -21,6 +21,16 @@ std::span<const T> view(const py::array_t<T, kFlags>& array) {
   return {array.data(), static_cast<std::size_t>(array.size())};
 }
 
+using Steps = std::vector<std::tuple<std::string, Index, Index, double>>;
+
+template <class Record, class Tuple>
+std::vector<Record> records_of(const std::vector<Tuple>& tuples) {
+  std::vector<Record> records;
+  for (const Tuple& each : tuples)
+    records.push_back(std::apply([](auto... fields) { return Record{fields...}; }, each));
+  return records;
+}
+
 template <class Work>
 auto without_gil(const Work& work) {
   const py::gil_scoped_release release;
@@ -37,6 +47,7 @@ void bind_bounds(py::module_& module);
 void bind_field(py::module_& module);
 void bind_fit(py::module_& module);
 void bind_flow(py::module_& module);
+void bind_paths(py::module_& module);
 void bind_sampling(py::module_& module);
 void bind_tally(py::module_& module);
 void bind_text(py::module_& module);

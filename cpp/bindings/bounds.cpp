@@ -8,8 +8,8 @@ namespace infobound {
 
 void bind_bounds(py::module_& module) {
   module.def("least_ratio", [](const std::function<double(double)>& convex, double guess,
-                               double least, double most) {
-    const Optimum best = least_ratio(convex, guess, least, most);
+                               double least, double most, double slack) {
+    const Optimum best = least_ratio(convex, guess, least, most, slack);
     return std::pair(best.value, best.tilt);
   });
   module.def("event_bound", [](double probability, double budget, double order, int sign) {

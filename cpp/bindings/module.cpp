@@ -12,5 +12,6 @@ PYBIND11_MODULE(INFOBOUND_MODULE, module) {
   bind_fit(module);
   bind_flow(module);
   bind_sampling(module);
+  bind_paths(module);
   bind_text(module);
 }

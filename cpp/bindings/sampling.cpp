@@ -16,17 +16,12 @@ void bind_sampling(py::module_& module) {
 
   py::class_<Workspaces, std::shared_ptr<Workspaces>>(module, "Workspaces").def(py::init());
 
-  using Step = std::tuple<std::string, Index, Index, double>;
   py::class_<Loop>(module, "Loop")
-      .def(py::init([](std::shared_ptr<Model> model, const std::vector<Step>& steps,
-                       std::vector<Index> tallied, std::vector<Index> stored,
-                       std::vector<std::pair<Index, Index>> spans, const Stream& stream,
-                       int threads, std::shared_ptr<Workspaces> workspaces) {
-        std::vector<Program::Step> program;
-        for (const auto& [operation, left, right, value] : steps)
-          program.push_back({operation, left, right, value});
-        return std::make_unique<Loop>(model, program, tallied, stored, spans, stream, threads,
-                                      workspaces);
+      .def(py::init([](std::shared_ptr<Model> model, const Steps& steps, std::vector<Index> tallied,
+                       std::vector<Index> stored, std::vector<std::pair<Index, Index>> spans,
+                       const Stream& stream, int threads, std::shared_ptr<Workspaces> workspaces) {
+        return std::make_unique<Loop>(model, records_of<Program::Step>(steps), tallied, stored,
+                                      spans, stream, threads, workspaces);
       }))
       .def("advance",
            [](Loop& self, std::uint64_t first, const Array& given) {

@@ -14,7 +14,7 @@ struct Point {
 
 // Brent's method, from a bracket with its best point in the middle.
 template <class Function>
-Point refine(const Function& evaluate, Point left, Point best, Point right) {
+Point refine(const Function& evaluate, Point left, Point best, Point right, double slack) {
   constexpr double kGoldenSection = 0.3819660112501051, kTolerance = 3e-8, kAtEdge = 1e-14;
   Point second = left, third = right;
   if (third.value < second.value) std::swap(second, third);
@@ -26,7 +26,8 @@ Point refine(const Function& evaluate, Point left, Point best, Point right) {
     if (std::max(left.value, right.value) - best.value <= noise) break;
     const bool smooth = std::isfinite(left.value + right.value) &&
                         left.value + right.value - 2 * best.value < 1e-11 * std::abs(best.value);
-    const double tolerance = smooth ? kTolerance : kAtEdge * (1 + std::abs(best.at));
+    const double tolerance =
+        std::max(slack, smooth ? kTolerance : kAtEdge * (1 + std::abs(best.at)));
     if (width <= 4 * tolerance) break;
 
     const double far = (best.at - left.at > right.at - best.at ? left.at : right.at) - best.at;
@@ -38,6 +39,7 @@ Point refine(const Function& evaluate, Point left, Point best, Point right) {
     // Near the minimum the parabola is right to second order, so a short step is the last.
     if (trusted && std::abs(vertex) < kTolerance && std::max(std::abs(a), std::abs(b)) < 1e-3)
       break;
+    if (trusted && std::abs(vertex) < slack && std::max(std::abs(a), std::abs(b)) < 0.25) break;
     earlier_step = trusted ? step : far;
     step = trusted ? vertex : kGoldenSection * far;
     if (std::abs(step) < tolerance) step = std::copysign(tolerance, far);
@@ -61,7 +63,7 @@ Point refine(const Function& evaluate, Point left, Point best, Point right) {
 }  // namespace
 
 Optimum least_ratio(const std::function<double(double)>& convex, double guess, double least,
-                    double most) {
+                    double most, double slack) {
   check(guess > 0 && least >= 0 && most >= least, "the tilts must be positive and in order");
   if (most == 0) return {kInfinity, 0};
   least = std::max(least, std::min(most, 1e-300));
@@ -91,7 +93,8 @@ Optimum least_ratio(const std::function<double(double)>& convex, double guess, d
     behind = best, best = ahead;
     ahead = evaluate(best.at + (step *= 2));
   }
-  best = step > 0 ? refine(evaluate, behind, best, ahead) : refine(evaluate, ahead, best, behind);
+  if (step < 0) std::swap(behind, ahead);
+  best = refine(evaluate, behind, best, ahead, slack);
   return {best.value, tilt_at(best.at)};
 }
 

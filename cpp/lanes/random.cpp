@@ -57,6 +57,15 @@ void RandomNoise::seed(Word position, std::uint64_t flip) {
   tail_state_ = word(8);
 }
 
+double RandomNoise::restart(int lane, std::uint64_t sample) {
+  const auto word = [&](int k) { return split_mix(sample * kGolden + stream_.key[k]); };
+  for (int k = 0; k < 4; ++k) radii_[k].set(lane, word(k)), angles_[k].set(lane, word(4 + k));
+  tail_state_.set(lane, word(8));
+  return one_to_two(Word(split_mix(word(8))))[0] - kAlmostOne;
+}
+
+Bundle RandomNoise::uniforms() { return one_to_two(xoshiro(angles_)) - kAlmostOne; }
+
 void RandomNoise::fill_shared(Real* out, Index count) {
   RandomNoise outer = *this;
   outer.seed(samples_ / stream_.inner, ~0ULL);

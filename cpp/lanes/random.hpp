@@ -35,6 +35,10 @@ class RandomNoise final : public Noise {
   void fill(Real* out, Index count) override;
   void fill_shared(Real* out, Index count) override;
   std::uint64_t first_sample() const override { return samples_[0]; }
+  // The midpoints of 2^52 equal parts of (0, 1).
+  Bundle uniforms();
+  // Starts one lane on another sample, and returns a uniform variate of that sample's own.
+  double restart(int lane, std::uint64_t sample);
 
  private:
   void seed(Word position, std::uint64_t flip);

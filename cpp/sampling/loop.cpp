@@ -46,19 +46,24 @@ void Loop::run_block(Worker& worker, std::uint64_t first, Index count, const dou
   if (worker.work.empty()) worker.work = workspaces_->take(model_->workspace());
   worker.given.resize(model_->given());
   worker.registers.resize(program_.registers());
-  worker.results.resize(tallied_.size() * kMostPacksInBlock);
+  const Index packs = divide_up(count, kLanes);
+  worker.results.resize(tallied_.size() * packs);
   worker.tallies.resize(tallied_.size());
-  for (Index done = 0; done < count; done += kLanes) {
-    const Index lanes = std::min<Index>(kLanes, count - done);
+  const Real* const solved = model_->run_block(stream_, first, count, given, worker.work.data());
+  const auto solve = [&](Index done, Index lanes) {
+    if (solved) return solved + done / kLanes * model_->outputs();
     RandomNoise noise(stream_, first + done);
     if (given_width())
       rows_to_lanes(given + done * given_width(), lanes, given_width(), worker.given.data());
-    const Real* const solution = model_->run(noise, worker.given.data(), worker.work.data());
+    return model_->run(noise, worker.given.data(), worker.work.data());
+  };
+  for (Index done = 0; done < count; done += kLanes) {
+    const Index lanes = std::min<Index>(kLanes, count - done);
+    const Real* const solution = solve(done, lanes);
     Real health = program_.run(solution, worker.registers.data());
     for (Index k = 0; k < length(tallied_); ++k)
-      health =
-          fma(worker.results[k * kMostPacksInBlock + done / kLanes] = worker.registers[tallied_[k]],
-              0.0, health);
+      health = fma(worker.results[k * packs + done / kLanes] = worker.registers[tallied_[k]], 0.0,
+                   health);
     if (sum(health) != 0)
       for (Index lane = 0; lane < lanes; ++lane)
         if (health[lane] != 0) throw SampleFailure(first + done + lane);
@@ -70,14 +75,16 @@ void Loop::run_block(Worker& worker, std::uint64_t first, Index count, const dou
       lanes_to_rows(solution + start, lanes, size, stored_width_, take(row, size));
   }
   for (Index k = 0; k < length(tallied_); ++k)
-    worker.tallies[k].add({reinterpret_cast<const double*>(&worker.results[k * kMostPacksInBlock]),
-                           std::size_t(count)});
+    worker.tallies[k].add(
+        {reinterpret_cast<const double*>(&worker.results[k * packs]), std::size_t(count)});
 }
 
 void Loop::advance(std::uint64_t first, Index count, const double* given, double* stored) {
   const Index threads = length(workers_);
-  const Index block =
-      kLanes * std::clamp<Index>(count / (kLanes * 32 * threads), 1, kMostPacksInBlock);
+  const Index share = divide_up(count, kLanes * threads), most = model_->block();
+  const Index block = kLanes * std::max<Index>(most ? divide_up(share, divide_up(share + 1, most))
+                                                    : std::min(share / 32, kMostPacksInBlock),
+                                               1);
   parallel_for(divide_up(count, block), int(threads), [&](Index item, int thread) {
     const Index start = item * block;
     run_block(workers_[thread], first + start, std::min(block, count - start),

@@ -14,8 +14,15 @@ class Model {
   virtual Index given() const = 0;
   virtual Index outputs() const = 0;
   virtual Index workspace() const = 0;
-  // Returns the solution, which lies somewhere in `work`.
-  virtual const Real* run(Noise& noise, const Real* given, Real* work) const = 0;
+
+  // A model has one of these two, whose results lie somewhere in `work`. The first solves one pack.
+  virtual const Real* run(Noise&, const Real* /*given*/, Real* /*work*/) const { return nullptr; }
+  // The second solves up to block() packs in any order, and returns their solutions in turn.
+  virtual const Real* run_block(const Stream&, std::uint64_t /*first*/, Index /*count*/,
+                                const double* /*given*/, Real* /*work*/) const {
+    return nullptr;
+  }
+  virtual Index block() const { return 0; }
 };
 
 }  // namespace infobound

@@ -1,6 +1,7 @@
 #include "sampling/program.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace infobound {
 
@@ -21,35 +22,65 @@ Program::Program(const std::vector<Step>& steps, Index inputs) {
   }
 }
 
+template <class Use>
+IB_INLINE void Program::with_function(Operation operation, const Use& use) {
+  switch (operation) {
+    case kAdd:
+      return use(std::plus());
+    case kSubtract:
+      return use(std::minus());
+    case kMultiply:
+      return use(std::multiplies());
+    case kDivide:
+      return use(std::divides());
+    case kMinimum:
+      return use([](auto a, auto b) { return min(a, b); });
+    case kMaximum:
+      return use([](auto a, auto b) { return max(a, b); });
+    case kLess:
+      return use([](auto a, auto b) { return if_less(a, b, decltype(a)(1.0), 0.0); });
+    default:
+      return use([](auto a, auto b) { return if_less(b, a, decltype(a)(0.0), 1.0); });
+  }
+}
+
 Real Program::run(const Real* solution, Real* registers) const {
-  const auto result_of = [&](const Decoded& step) -> Real {
-    if (step.operation == kInput) return fma(solution[step.left], 0.0, solution[step.left]);
-    if (step.operation == kEndless) return solution[step.left];
-    if (step.operation == kConstant) return step.value;
-    const Real a = registers[step.left], b = registers[step.right];
-    switch (step.operation) {
-      case kAdd:
-        return a + b;
-      case kSubtract:
-        return a - b;
-      case kMultiply:
-        return a * b;
-      case kDivide:
-        return a / b;
-      case kMinimum:
-        return min(a, b);
-      case kMaximum:
-        return max(a, b);
-      case kLess:
-        return if_less(a, b, Real(1.0), 0.0);
-      default:
-        return if_less(b, a, Real(0.0), 1.0);
-    }
-  };
   Real health = 0.0;
-  for (Index i = 0; i < length(steps_); ++i)
-    health = fma(min(1.0, max(-1.0, registers[i] = result_of(steps_[i]))), 0.0, health);
+  for (Index i = 0; i < length(steps_); ++i) {
+    const Decoded& step = steps_[i];
+    Real& result = registers[i];
+    if (step.operation == kInput) {
+      result = fma(solution[step.left], 0.0, solution[step.left]);
+    } else if (step.operation <= kConstant) {
+      result = step.operation == kEndless ? solution[step.left] : step.value;
+    } else {
+      with_function(step.operation,
+                    [&](auto f) { result = f(registers[step.left], registers[step.right]); });
+    }
+    health = fma(min(1.0, max(-1.0, result)), 0.0, health);
+  }
   return health;
+}
+
+void Program::run_rows(const Real* inputs, Index packs, bool first, Real* registers) const {
+  Real* row = registers;
+  for (const Decoded& step : steps_) {
+    const auto fill = [&](auto value) {
+      for (Index pack = 0; pack < packs; pack += kBundle) value(pack).store(row + pack);
+    };
+    const Real* const left = (step.operation < kConstant ? inputs : registers) + step.left * packs;
+    if (step.operation < kConstant) {
+      fill([&](Index pack) { return Bundle::load(left + pack); });
+    } else if (step.operation == kConstant) {
+      if (first) fill([&](Index) { return Bundle(step.value); });
+    } else {
+      const Real* const right = registers + step.right * packs;
+      with_function(step.operation, [&](auto f) {
+        fill([&](Index pack) { return f(Bundle::load(left + pack), Bundle::load(right + pack)); });
+      });
+    }
+    row += packs;
+  }
 }
 
 }  // namespace infobound

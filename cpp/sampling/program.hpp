@@ -24,6 +24,9 @@ class Program {
   Index registers() const { return length(steps_); }
   // Returns NaN in each lane with a bad input or a NaN register, and zero in the others.
   Real run(const Real* solution, Real* registers) const;
+  // The same for `packs` packs at once, a multiple of kBundle, with a row for each input and
+  // register, and no checks. Constants are written only the `first` time.
+  void run_rows(const Real* inputs, Index packs, bool first, Real* registers) const;
 
  private:
   enum Operation {
@@ -44,6 +47,10 @@ class Program {
     Index left, right;
     double value;
   };
+  // Calls use(function) with the operation as a function of two packs.
+  template <class Use>
+  static void with_function(Operation operation, const Use& use);
+
   std::vector<Decoded> steps_;
 };
 

@@ -63,6 +63,7 @@ from .study.verdict import Limit, Verdict
 
 if TYPE_CHECKING:
     from . import files as files
+    from . import paths as paths
     from .case import Case as Case
     from .case import read_case as read_case
     from .report import write_outputs as write_outputs
@@ -70,7 +71,7 @@ if TYPE_CHECKING:
 
 # These load on first use, and most need an extra.
 _LAZY = {"Case": "case", "read_case": "case", "write_outputs": "report", "write_report": "report"}
-_LAZY_MODULES = ("files",)
+_LAZY_MODULES = ("files", "paths")
 
 
 def __getattr__(name: str) -> Any:

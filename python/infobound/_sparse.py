@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import _checks
 from ._checks import Floats, Indices
 
 if TYPE_CHECKING:
@@ -36,3 +37,16 @@ def row(columns: ArrayLike = (), values: ArrayLike = ()) -> tuple[Indices, Indic
         places,
         np.broadcast_to(np.asarray(values, dtype=float), places.shape),
     )
+
+
+def checked(given: Any, name: str) -> csr_array:
+    """A finite copy of a user's dense or sparse matrix."""
+    from scipy import sparse
+
+    table: Any = given if sparse.issparse(given) else np.atleast_2d(_checks.finite(given, name))
+    if table.ndim != 2:
+        raise ValueError(f"{name} must be a matrix, but has shape {table.shape}")
+    found: csr_array = sparse.csr_array(table).astype(np.float64, copy=True)
+    found.sum_duplicates()
+    _checks.finite(found.data, f"the entries of {name}")
+    return found

@@ -79,6 +79,14 @@ class Goal:
     def __rtruediv__(self, other: float) -> Goal:
         return combine("divide", other, self)
 
+    def __pow__(self, power: int) -> Goal:
+        count = _checks.whole(power, "a goal's power", 1, 64)
+        if count == 1:
+            return self
+        half = self ** (count // 2)
+        square = (half * half).clip(0)
+        return square * self if count % 2 else square
+
     def __neg__(self) -> Goal:
         return 0.0 - self
 

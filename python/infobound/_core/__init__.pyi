@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 _Floats: TypeAlias = NDArray[np.float64]
 _Ids: TypeAlias = NDArray[np.integer]
 _Rows: TypeAlias = tuple[_Ids, _Ids, _Floats]
+_Steps: TypeAlias = Sequence[tuple[str, int, int, float]]
+_PathPlan: TypeAlias = tuple[int, Sequence[PathFunction], int, Sequence[int], float, bool]
 _Blocks: TypeAlias = Callable[[int, int, int, int], _Floats]
 
 INSTRUCTION_SET: str
@@ -34,7 +36,7 @@ class Scan:
 
 def serially_correlated(values: _Floats, summary: Scan, /) -> bool: ...
 def least_ratio(
-    convex: Callable[[float], float], guess: float, least: float, most: float, /
+    convex: Callable[[float], float], guess: float, least: float, most: float, slack: float, /
 ) -> tuple[float, float]: ...
 def event_bound(probability: float, budget: float, order: float, sign: int, /) -> float: ...
 def event_origin(target: float, budget: float, order: float, sign: int, /) -> float: ...
@@ -230,7 +232,7 @@ class Loop:
     def __init__(
         self,
         model: Model,
-        steps: Sequence[tuple[str, int, int, float]],
+        steps: _Steps,
         tallied: Sequence[int],
         stored: Sequence[int],
         spans: Sequence[tuple[int, int]],
@@ -241,3 +243,31 @@ class Loop:
     ) -> None: ...
     def advance(self, first: int, given: _Floats, /) -> _Floats: ...
     def tallies(self) -> list[Tally]: ...
+
+class PathFunction:
+    rows: int
+
+def program_function(steps: _Steps, inputs: int, /) -> PathFunction: ...
+def linear_function(matrix: _Rows, offset: Sequence[float], inputs: int, /) -> PathFunction: ...
+def compiled_function(address: int, inputs: int, outputs: int, /) -> PathFunction: ...
+def python_function(
+    function: Callable[[_Floats], _Floats], inputs: int, outputs: int, /
+) -> PathFunction: ...
+def iterate(matrix: _Rows, steps: int, masses: _Floats, /) -> tuple[_Floats, float]: ...
+def uniformise(matrix: _Rows, time: float, masses: _Floats, /) -> tuple[_Floats, float]: ...
+def sde_model(
+    plan: _PathPlan,
+    drift: Sequence[int],
+    noise: Sequence[tuple[int, int, float, int]],
+    columns: int,
+    gradients: Sequence[int],
+    ratios: Sequence[tuple[int, int]],
+    scale: float,
+    greatest: bool,
+    step: float,
+    merged: bool,
+    /,
+) -> Model: ...
+def jump_model(
+    plan: _PathPlan, jumps: Sequence[tuple[int, float, float, float]], changes: _Rows, /
+) -> Model: ...

@@ -44,7 +44,7 @@ def tilted_side(
 ) -> Side:
     """The bound for `centred(c)` = log E exp(c * sign * (F - centre)), valid up to c = `most`."""
     guess = min(math.sqrt(2 * budget) / scale, most / 2) or 1.0
-    shift, tilt = _core.least_ratio(lambda c: centred(c) + budget + ROUNDING, guess, 0, most)
+    shift, tilt = _core.least_ratio(lambda c: centred(c) + budget + ROUNDING, guess, 0, most, 0)
     return Side(centre + sign * shift, centre + sign * shift, tilt or math.nan, centre)
 
 

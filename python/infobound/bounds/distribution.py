@@ -99,7 +99,7 @@ class Distribution(Source):
         guess = min(math.sqrt(budget.size), 1) / (
             self._scale + abs(anchor - sign * self._law.median)
         )
-        shift, tilt = _core.least_ratio(convex, guess, 0, math.inf)
+        shift, tilt = _core.least_ratio(convex, guess, 0, math.inf, 0)
         value = sign * (anchor + shift)
         return Side(value, value, tilt or math.nan, sign * anchor)
 

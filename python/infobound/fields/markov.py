@@ -28,13 +28,7 @@ class MarkovField(GaussianField):
     def __init__(self, precision: Any, mean: Mean = 0.0) -> None:
         from scipy import sparse
 
-        given: Any = (
-            precision
-            if sparse.issparse(precision)
-            else np.atleast_2d(_checks.finite(precision, "precision"))
-        )
-        matrix = sparse.csr_array(given, dtype=np.float64)
-        _checks.finite(matrix.data, "the precision matrix's entries")
+        matrix = _sparse.checked(precision, "the precision matrix")
         if matrix.shape[0] != matrix.shape[1] or not matrix.nnz:
             raise ValueError(
                 f"the precision matrix must be square and not empty; its shape is {matrix.shape}"

@@ -1,0 +1,86 @@
+#include "bindings/sparse.hpp"
+#include "paths/evolution.hpp"
+#include "paths/jumps.hpp"
+#include "paths/sde.hpp"
+
+namespace infobound {
+namespace {
+
+using SharedFunction = std::shared_ptr<PathFunction>;
+using Plan =
+    std::tuple<Index, std::vector<SharedFunction>, Index, std::vector<Index>, double, bool>;
+
+PathPlan plan_of(const Plan& plan) {
+  const auto& [dimension, functions, running, stops, most_steps, wide] = plan;
+  return {dimension, {functions.begin(), functions.end()}, running, stops, most_steps, wide};
+}
+
+template <class Amount>
+auto carrier(double (*carry)(const SparseRows&, Amount, std::span<double>,
+                             const std::function<void()>&)) {
+  return [carry](const Rows& matrix, Amount amount, const Array& start) {
+    const SparseRows rows = rows_of(matrix);
+    Array masses(start.size(), start.data());
+    const std::span<double> all(masses.mutable_data(), masses.size());
+    return std::pair(masses, without_gil([&] { return carry(rows, amount, all, check_signals); }));
+  };
+}
+
+void bind_functions(py::module_& module) {
+  py::class_<PathFunction, SharedFunction>(module, "PathFunction")
+      .def_property_readonly("rows", &PathFunction::rows);
+  module.def("program_function", [](const Steps& steps, Index inputs) -> SharedFunction {
+    return std::make_shared<ProgramFunction>(records_of<Program::Step>(steps), inputs);
+  });
+  module.def("linear_function",
+             [](const Rows& matrix, std::vector<double> offset, Index inputs) -> SharedFunction {
+               return std::make_shared<LinearFunction>(rows_of(matrix), offset, inputs);
+             });
+  module.def("compiled_function",
+             [](std::uintptr_t address, Index inputs, Index outputs) -> SharedFunction {
+               check(address != 0, "the compiled function is null");
+               const auto call =
+                   reinterpret_cast<void (*)(const double*, double, double*)>(address);
+               const auto each = [=](const double* in, Index paths, double* out) {
+                 for (; paths > 0; --paths, in += inputs, out += outputs)
+                   call(in, in[inputs - 1], out);
+               };
+               return std::make_shared<CallbackFunction>(each, inputs, outputs);
+             });
+  module.def("python_function",
+             [](const py::function& function, Index inputs, Index outputs) -> SharedFunction {
+               const auto all = [=](const double* in, Index paths, double* out) {
+                 const py::gil_scoped_acquire acquire;
+                 const Array found = function(Array({paths, inputs}, in));
+                 check(found.size() == paths * outputs, "a callback's result has the wrong size");
+                 std::copy_n(found.data(), found.size(), out);
+               };
+               return std::make_shared<CallbackFunction>(all, inputs, outputs);
+             });
+}
+
+}  // namespace
+
+void bind_paths(py::module_& module) {
+  bind_functions(module);
+  module.def("iterate", carrier(iterate));
+  module.def("uniformise", carrier(uniformise));
+  module.def("sde_model",
+             [](const Plan& plan, std::vector<Index> drift,
+                const std::vector<std::tuple<Index, Index, double, Index>>& noise, Index columns,
+                std::vector<Index> gradients, std::vector<std::pair<Index, Index>> ratios,
+                double scale, bool greatest, double step, bool merged) -> std::shared_ptr<Model> {
+               return std::make_shared<SdeModel>(
+                   plan_of(plan), drift, records_of<SdeModel::Entry>(noise), columns, gradients,
+                   SdeModel::Penalty{ratios, scale, greatest}, step, merged);
+             });
+  module.def(
+      "jump_model",
+      [](const Plan& plan, const std::vector<std::tuple<Index, double, double, double>>& jumps,
+         const Rows& changes) -> std::shared_ptr<Model> {
+        return std::make_shared<JumpModel>(plan_of(plan), records_of<JumpModel::Jump>(jumps),
+                                           rows_of(changes));
+      });
+}
+
+}  // namespace infobound

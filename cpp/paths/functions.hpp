@@ -1,0 +1,72 @@
+// Functions of a path's state and time, evaluated for a tile of paths at once.
+#pragma once
+
+#include <functional>
+
+#include "sampling/program.hpp"
+#include "sparse/rows.hpp"
+
+namespace infobound {
+
+// A tile holds each number as a row of `packs` packs. Its inputs are the state and then the time.
+class PathFunction {
+ public:
+  virtual ~PathFunction() = default;
+
+  // The rows that it writes.
+  virtual Index rows() const = 0;
+  // Packs of scratch for each pack of paths.
+  virtual Index scratch() const { return 0; }
+  // `live` is 1 for each path that needs a result. Rows keep their values from one call to the
+  // next, unless this is the `first`.
+  virtual void evaluate(const Real* inputs, const Real* live, Index packs, bool first, Real* rows,
+                        Real* scratch) const = 0;
+};
+
+// Each row is a register of a program.
+class ProgramFunction final : public PathFunction {
+ public:
+  ProgramFunction(const std::vector<Program::Step>& steps, Index inputs)
+      : program_(steps, inputs) {}
+  Index rows() const override { return program_.registers(); }
+  void evaluate(const Real* inputs, const Real*, Index packs, bool first, Real* rows,
+                Real*) const override {
+    program_.run_rows(inputs, packs, first, rows);
+  }
+
+ private:
+  Program program_;
+};
+
+// A sparse matrix times the inputs, plus an offset.
+class LinearFunction final : public PathFunction {
+ public:
+  LinearFunction(SparseRows matrix, std::vector<double> offset, Index inputs);
+  Index rows() const override { return length(offset_); }
+  void evaluate(const Real* inputs, const Real*, Index packs, bool, Real* rows,
+                Real*) const override;
+
+ private:
+  SparseRows matrix_;
+  std::vector<double> offset_;
+};
+
+// The user's own. It is given the live paths' inputs, one path after another, and fills in their
+// outputs likewise. Any that it leaves are NaN.
+class CallbackFunction final : public PathFunction {
+ public:
+  using Callback = std::function<void(const double* inputs, Index paths, double* outputs)>;
+
+  CallbackFunction(Callback callback, Index inputs, Index outputs)
+      : callback_(std::move(callback)), inputs_(inputs), outputs_(outputs) {}
+  Index rows() const override { return outputs_; }
+  Index scratch() const override { return inputs_ + outputs_; }
+  void evaluate(const Real* inputs, const Real* live, Index packs, bool, Real* rows,
+                Real* scratch) const override;
+
+ private:
+  Callback callback_;
+  Index inputs_, outputs_;
+};
+
+}  // namespace infobound

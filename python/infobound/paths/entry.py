@@ -1,0 +1,135 @@
+"""The two entry points for a user's own process."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, _memory, _streams
+from .._checks import Floats
+from ..sampling.program import SampleError
+from . import steps
+from .chains import Chain
+from .diffusion import bound_diffusion
+from .doubts import Doubt, DriftChange, Ratios
+from .exact import bound_chain
+from .goals import PathGoal, Plain, plain
+from .processes import SDE, Diffusion, JumpProcess
+from .result import PathBound
+from .sampled import bound_sampled
+from .simulation import PathExperiment
+
+
+def bound(
+    process: Chain | SDE | JumpProcess,
+    doubt: Doubt,
+    goal: PathGoal,
+    *,
+    initial_kl: float = 0.0,
+    accuracy: float = 1e-4,
+    samples: int = 100_000,
+    seed: int | None = None,
+    step: float | None = None,
+    most_steps: int = 10**6,
+    confidence: float = 0.95,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> PathBound:
+    """Bounds a goal's mean over every process that the doubt allows.
+
+    Chains and a `Diffusion` are solved without sampling. An `SDE` or a `JumpProcess` is simulated.
+
+    Args:
+        initial_kl: a budget of relative entropy for the initial law.
+        accuracy: for a `Diffusion`, as a share of the bound's size. The bound is widened by its
+            error.
+        samples: the paths to simulate, beside a fifth as many that choose the tilt.
+        seed: by default a fresh one, which `details` records.
+        step: of time, for an `SDE`. By default it is halved until the goal's law settles.
+        most_steps: of one path. One that has not ended by then counts at its worst on each side.
+        confidence: the chance that a simulated bound's two sides both hold.
+
+    >>> from infobound import paths
+    >>> chain = paths.ContinuousChain([[-1, 1], [3, -3]])
+    >>> found = bound(chain, paths.Ratios(0.8, 1.25), paths.TimeAverage([0, 1]))
+    >>> f"{found.lower:.3f} < {found.nominal:.3f} < {found.upper:.3f}"
+    '0.176 < 0.250 < 0.343'
+    """
+    stated, kl = plain(goal), _checks.non_negative(initial_kl, "initial_kl")
+    if isinstance(process, Chain):
+        return bound_chain(process, doubt, stated, kl)
+    if isinstance(process, Diffusion):
+        return bound_diffusion(process, doubt, stated, kl, _checks.fraction(accuracy, "accuracy"))
+    return bound_sampled(
+        _experiment(process, doubt, stated, seed, most_steps),
+        kl,
+        _checks.whole(samples, "samples", 1000, _checks.MOST_SAMPLES),
+        _step(step),
+        _checks.fraction(confidence, "confidence"),
+        _checks.threads(threads),
+        progress,
+    )
+
+
+def simulate(
+    process: SDE | JumpProcess,
+    goal: PathGoal,
+    n: int,
+    seed: int | None = None,
+    *,
+    step: float | None = None,
+    most_steps: int = 10**6,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Floats:
+    """The goal's value on each of `n` paths of the baseline. Path i depends only on the model, the
+    seed, the step and i."""
+    stated, n, threads = (
+        plain(goal),
+        _checks.whole(n, "the number of paths"),
+        _checks.threads(threads),
+    )
+    if stated.discount is not None:
+        raise ValueError("a discounted goal has no end; simulate a Cost whose reward uses TIME")
+    _memory.require(8 * n, math.inf, "keeping these paths' values")
+    none = Ratios(1, 1, form="state") if isinstance(process, JumpProcess) else DriftChange(0)
+    experiment = steps.ready(
+        _experiment(process, none, stated, seed, most_steps), _step(step), threads
+    )
+    values, done = np.empty(n), 0
+    for paths in experiment.run(0, n, threads, progress):
+        if paths.unfinished.any():
+            raise SampleError(
+                done + int(paths.unfinished.argmax()),
+                f"it had not ended after {most_steps:,} steps; give a horizon, or raise most_steps",
+            )
+        values[done : (done := done + len(paths.values))] = paths.values
+    return values
+
+
+def _experiment(
+    process: Any, doubt: Any, goal: Plain, seed: int | None, most_steps: int
+) -> PathExperiment:
+    if isinstance(process, Diffusion | Chain) or not isinstance(process, SDE | JumpProcess):
+        raise TypeError(
+            f"only an SDE or a JumpProcess is simulated, not {process!r:.80}; a chain or a "
+            "Diffusion is solved by paths.bound"
+        )
+    if goal.is_long_run:
+        raise ValueError(
+            "no simulation can bound the long run; give the TimeAverage a horizon, or state a "
+            "chain or a Diffusion"
+        )
+    return PathExperiment(
+        process,
+        doubt,
+        goal,
+        _streams.seed_or_fresh(seed),
+        _checks.whole(most_steps, "most_steps", 1, 2**50),
+    )
+
+
+def _step(step: float | None) -> float | None:
+    return None if step is None else _checks.positive(step, "step")

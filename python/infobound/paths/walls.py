@@ -1,0 +1,58 @@
+"""Where a path on a line first meets a target, or the end of its domain."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._checks import Floats
+from ..goals import Goal, Operation
+from .expressions import gaps, in_numpy, uses_time
+from .goals import Plain
+
+
+class Wall(NamedTuple):
+    """One that does not stop the path reflects it."""
+
+    place: float
+    stops: bool = False
+    prize: float = 0.0
+
+
+def nearest_wall(goal: Plain, start: float, sign: int, end: float) -> Wall:
+    found = Wall(end)
+    for target, prize in list(zip(goal.targets, goal.prizes, strict=True))[::-1]:
+        if uses_time(parts := gaps(target)):
+            raise ValueError("for a Diffusion a target cannot move; use SDE")
+        for place in sorted([start, *_roots(target, start, sign)], key=lambda x: sign * x):
+            nudged = np.array([place, place + sign * 1e-9 * abs(place - start)])
+            if min(_values(each, nudged).min() for each in parts) <= 0:
+                found = Wall(place, True, prize) if sign * place <= sign * found.place else found
+                break
+    return found
+
+
+def _values(goal: Goal, places: Floats) -> Floats:
+    return in_numpy([goal], "the target", 1, 1)(places[:, None], places)[:, 0]
+
+
+def _roots(event: Goal, start: float, sign: int) -> list[float]:
+    """Where each comparison in the event changes, so that even a thin target is found."""
+    from scipy.optimize import brentq
+
+    if not isinstance(event, Operation):
+        return []
+    if not event.name.startswith("less"):
+        return _roots(event.left, start, sign) + _roots(event.right, start, sign)
+    gap, places = (
+        event.left - event.right,
+        start + sign * np.append(0, np.geomspace(1e-12, 1e15, 20_000)),
+    )
+    changes = np.flatnonzero(np.abs(np.diff(np.sign(_values(gap, places)))) > 0)[:100]
+    return [
+        float(
+            brentq(lambda x: _values(gap, np.array([x]))[0], places[k], places[k + 1], xtol=1e-300)
+        )
+        for k in changes
+    ]
