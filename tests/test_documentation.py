@@ -70,6 +70,11 @@ def test_the_dammam_example(data, tmp_path):
     assert alone < wider
 
 
+def test_the_path_space_figures(tmp_path):
+    assert example("path_space_figures.py", folder=tmp_path).returncode == 0
+    assert len(list(tmp_path.glob("figure_*.png"))) == 6
+
+
 def test_docstrings():
     names = [each.name for each in pkgutil.walk_packages(ib.__path__, "infobound.")]
     results = [

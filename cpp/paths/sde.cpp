@@ -37,8 +37,8 @@ IB_INLINE Bundle SdeModel::with_stops(const Tile& tile, Index pack, Bundle outco
     const Bundle variance = Bundle::load(own + (kOwnRows + 2 * stop + 1) * tile.packs);
     Bundle hit = if_less(0.0, gap, Bundle(0.0), 1.0);
     // One uniform decides all of a path's bridges: it crosses once their joint chance passes that.
-    if (const Bundle near = 20.0 * variance; any_less(product, near)) {
-      const Bundle chance = if_less(product, near, exp(min(0.0, -2.0 * product / variance)), 0.0);
+    if (const Bundle near = -40.0 * variance; any_less(product, near)) {
+      const Bundle chance = if_less(product, near, exp(min(0.0, product / variance)), 0.0);
       Bundle crossed = Bundle::load(own + kCrossed * tile.packs);
       (crossed = fma(1.0 - crossed, chance, crossed)).store(own + kCrossed * tile.packs);
       hit = if_less(Bundle::load(tile.uniform + pack), crossed, Bundle(1.0), hit);
@@ -49,6 +49,7 @@ IB_INLINE Bundle SdeModel::with_stops(const Tile& tile, Index pack, Bundle outco
 }
 
 IB_INLINE Bundle SdeModel::penalty_rate(const Tile& tile, Index pack) const {
+  if (penalty_.ratios.empty()) return penalty_.scale;
   Bundle rate = 0.0;
   for (const auto& [above, below] : penalty_.ratios) {
     Bundle ratio = tile.bundle(above, pack);
@@ -78,6 +79,7 @@ void SdeModel::step(Tile& shared, const Real* noise, Index stride) const {
   const double step = step_, half = merged_ ? 0.5 : 1, usual_root = std::sqrt(half * step);
   for (Index pack = 0; pack < packs; pack += kBundle) {
     const auto load = [&](const Real* row) { return Bundle::load(row + pack); };
+    if (tile.going <= Bundle::kSize && !any_less(0.0, load(tile.live))) continue;
     const auto add = [&](Real* row, Bundle by, Bundle times) {
       fma(by, times, load(row)).store(row + pack);
     };
@@ -103,7 +105,7 @@ void SdeModel::step(Tile& shared, const Real* noise, Index stride) const {
     for (Index stop = 0; stop < stops; ++stop) {
       Real* const last = tile.own + (kOwnRows + 2 * stop) * packs + pack;
       tile.bundle(plan_.stops[stop], pack).store(last);
-      (gap_variance(tile, pack, stop) * dt).store(last + packs);
+      (gap_variance(tile, pack, stop) * (-0.5 * dt)).store(last + packs);
     }
 
     Real* state = tile.rows;

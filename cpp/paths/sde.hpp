@@ -16,7 +16,7 @@ class SdeModel final : public PathModel {
     Index factor;
   };
   // The penalty's rate is `scale` times the sum, or the greatest, of the squares of these ratios of
-  // rows. A negative divisor stands for 1.
+  // rows. A negative divisor stands for 1. With no ratios, the rate is `scale`.
   struct Penalty {
     std::vector<std::pair<Index, Index>> ratios;
     double scale;
@@ -30,7 +30,7 @@ class SdeModel final : public PathModel {
            std::vector<Index> gradients, Penalty penalty, double step, bool merged);
 
  private:
-  // After these come each stop's last gap, and its variance over the last step.
+  // After these come each stop's last gap, and minus half its variance over the last step.
   enum Own { kCrossed, kLastStep, kLastRunning, kLastPenalty, kOwnRows };
 
   void draw(RandomNoise& noise, Real* out, Index count) const override { noise.fill(out, count); }

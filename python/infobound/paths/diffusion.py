@@ -26,8 +26,8 @@ from .walls import Wall, nearest_wall
 
 # A grid runs start + scale * sinh(s), with s in steps of at most _STEP / 2^level, out to a `reach`.
 _STEP, _LEVELS, _SUBCELLS = 1 / 8, 8, 64
-_MOST_CROWDING, _MOST_NODES = 100, 40_000
-_REACHES = (2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 7.5, 9.0, 12.0, 16.0, 24.0)
+_MOST_CROWDING, _MOST_NODES = 100, 80_000
+_REACHES = (*np.arange(2, 7, 0.5).tolist(), 7.5, 9.0, 12.0, 16.0, 24.0)
 
 
 class _Values(NamedTuple):
@@ -249,6 +249,12 @@ def bound_diffusion(process: Any, doubt: Any, goal: Plain, kl: float, accuracy: 
             "or the path may explode; give a horizon, or a domain"
         )
     ends = [End(lower - errors[0], tilts[0]), End(upper + errors[2], tilts[1])]
+    notes = [
+        f"The {name} side does not settle as the grid grows, so it is left open; it may be "
+        "infinite."
+        for name, error in (("lower", errors[0]), ("upper", errors[2]))
+        if error == math.inf
+    ]
     error, caveats = float(errors[np.isfinite(errors)].max()), []
     if error > accuracy * _size(values):
         caveats.append(
@@ -261,6 +267,7 @@ def bound_diffusion(process: Any, doubt: Any, goal: Plain, kl: float, accuracy: 
         line.support(),
         kl=kl,
         subject=goal.subject,
+        notes=notes,
         caveats=caveats,
         details={"error": error},
     )

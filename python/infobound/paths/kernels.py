@@ -20,6 +20,7 @@ from .expressions import (
     Function,
     Linear,
     check_size,
+    constants,
     function_of,
     gaps,
     slope,
@@ -134,6 +135,8 @@ def sde_model(
         factors if shift.relative else [-1] * shift.width,
         strict=True,
     )
+    scale, sizes = shift.scale / 2, None if shift.relative else constants(shift.values)
+    pairs, scale = (list(ratios), scale) if sizes is None else ([], scale * float(sizes @ sizes))
     (running,) = rows.add(function_of(goal.running, "the running reward"), "the running reward")
 
     plan = rows.plan(running, stops, most_steps)
@@ -148,8 +151,8 @@ def sde_model(
         sorted(entries, key=lambda entry: entry[1]),
         process.sources,
         [rows[each] for each in gradients],
-        [(rows[above], rows[below]) for above, below in ratios],
-        shift.scale / 2,
+        [(rows[above], rows[below]) for above, below in pairs],
+        scale,
         is_ball,
         step,
         merged,

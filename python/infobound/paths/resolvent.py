@@ -44,7 +44,7 @@ def solver(diagonal: Floats, moves: sparse.csr_array, direct: bool) -> Solve | N
     if direct:
         try:
             factor = linalg.splu(
-                matrix, "MMD_AT_PLUS_A", 0.0, relax=1, panel_size=4, options={"SymmetricMode": True}
+                matrix, "MMD_AT_PLUS_A", 0.0, relax=1, panel_size=2, options={"SymmetricMode": True}
             )
         except RuntimeError:
             return None
@@ -175,7 +175,7 @@ class Growth:
                 low = low if quick else shift
             else:
                 high = min(high, shift + rounding)
-                for _ in range(12):
+                for _ in range(6):
                     following = solve(vector)
                     if not following.min() > following.max() / _SPAN:
                         break
