@@ -378,3 +378,50 @@ def test_an_exit_from_an_interval():
 
     assert found.nominal == pytest.approx(chance(0.5), rel=1e-6)
     assert 0.75 < found.lower < chance(0.3) < chance(0.7) < found.upper < 1
+
+
+def test_a_path_that_escapes_is_a_miss():
+    ruin = paths.bound(paths.Diffusion(0.1, 1, 1), paths.DriftChange(0.01), paths.Hits(x <= 0))
+    assert ruin.nominal == pytest.approx(math.exp(-0.2), rel=1e-4)
+    # An endless path can spend any amount of entropy.
+    assert (ruin.lower, ruin.upper) == (0, 1)
+    assert paths.bound(
+        paths.Diffusion(1, 1), paths.DriftChange(1.5), paths.Hits(x > 2)
+    ).lower < math.exp(-2)
+
+
+@pytest.mark.parametrize(
+    ("process", "size", "goal", "true"),
+    [
+        (paths.Diffusion(0, 0.1), 1.5, paths.Cost(terminal=x > 1, horizon=1), 0.999),
+        (paths.Diffusion(-x, 0.3), 2, paths.TimeAverage(x > 1.5), 0.99),
+        (paths.Diffusion(-x * (x - 2) * (x - 5), 1), 0.01, paths.TimeAverage(x), 4.96),
+        (
+            paths.Diffusion(0, 1, domain=(0, 1)),
+            0.1,
+            paths.TimeAverage(x.between(0.5301, 0.5302)),
+            1e-4,
+        ),
+        (paths.Diffusion(1, 1, 3), 0.1, paths.Hits(x >= 2, 1), 1),
+    ],
+)
+def test_the_grid_finds_what_is_far_or_thin(process, size, goal, true):
+    found = paths.bound(process, paths.DriftChange(size), goal, accuracy=1e-2)
+    assert found.lower - 0.02 * true <= true <= found.upper
+
+
+def test_uneven_discount_times_another_start_and_a_false_support():
+    decay, law = (
+        paths.ContinuousChain([[-1, 1], [0, 0]], [0.9, 0.1]),
+        stats.rv_discrete(values=([0.5, 1, 2], [0.2, 0.3, 0.5])),
+    )
+    found = paths.bound(decay, DOUBT, paths.Discounted([1, 0], measure=law))
+    assert found.nominal == pytest.approx(0.9 * law.pk @ np.exp(-law.xk))
+    other = paths.Alternative(paths.ContinuousChain([[-1, 1], [0, 0]], [0.2, 0.8]))
+    assert paths.bound(decay, other, paths.HittingTime(1)).lower <= 0.2
+    with pytest.raises(ValueError, match="outside the declared support"):
+        paths.bound(decay, DOUBT, paths.Cost(1, until=1, support=(0, 0.5)))
+    with pytest.raises(ValueError, match="same start"):
+        paths.bound(
+            paths.Diffusion(0, 1), paths.Alternative(paths.Diffusion(0, 1, 3)), paths.Hits(x > 5, 1)
+        )

@@ -220,6 +220,23 @@ def test_unfinished_paths_count_at_their_worst():
     assert "had not ended" in str(found)
 
 
+def test_a_short_pulse_a_thin_slab_and_decimal_jumps_are_not_missed():
+    pulsed = paths.SDE(10 * paths.TIME.between(50.1, 51.1), 1e-9, 0)
+    assert paths.simulate(pulsed, paths.Cost(terminal=x, horizon=100), 1, 0) == pytest.approx(
+        10, rel=0.07
+    )
+    steady = paths.SDE([1, 0], [0, 1], [0, 0])
+    assert paths.simulate(steady, paths.Hits(x.between(0.502, 0.512), 1), 10, 0, step=0.1).all()
+    tenths, whole = (
+        paths.simulate(paths.JumpProcess([size], [1], 0), paths.Hits(x >= 10 * size, 10), 500, 0)
+        for size in (0.1, 1)
+    )
+    assert np.array_equal(tenths, whole)
+    other = paths.Alternative(paths.SDE([0, 0], [paths.state(2)[1], 1], [0, 0]))
+    with pytest.raises(ValueError, match="another diffusion coefficient"):
+        paths.bound(paths.SDE([0, 0], [1, 1], [0, 0]), other, paths.Hits(x > 1, 1))
+
+
 def fails(states):
     raise KeyError("my own error")
 

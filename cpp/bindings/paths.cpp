@@ -77,9 +77,9 @@ void bind_paths(py::module_& module) {
   module.def(
       "jump_model",
       [](const Plan& plan, const std::vector<std::tuple<Index, double, double, double>>& jumps,
-         const Rows& changes) -> std::shared_ptr<Model> {
+         const Rows& changes, bool decimal) -> std::shared_ptr<Model> {
         return std::make_shared<JumpModel>(plan_of(plan), records_of<JumpModel::Jump>(jumps),
-                                           rows_of(changes));
+                                           rows_of(changes), decimal);
       });
 }
 

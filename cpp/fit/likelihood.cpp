@@ -27,7 +27,8 @@ Eigen::Matrix3d metric(const double* term) {
 // out = matrix(lane) * place, for every place.
 template <class Matrix>
 void transform(const std::vector<Place>& places, const Matrix& matrix, Place* out) {
-  Real entries[9] = {};
+  Real entries[9];
+  std::fill_n(entries, 9, 0.0);
   for (int lane = 0; lane < kLanes; ++lane) {
     const Eigen::Matrix3d own = matrix(lane);
     for (int k = 0; k < 9; ++k) entries[k].set(lane, own(k));

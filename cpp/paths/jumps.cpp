@@ -7,8 +7,11 @@
 
 namespace infobound {
 
-JumpModel::JumpModel(PathPlan plan, std::vector<Jump> jumps, SparseRows changes)
-    : PathModel(std::move(plan), 2, 0), jumps_(std::move(jumps)), changes_(std::move(changes)) {
+JumpModel::JumpModel(PathPlan plan, std::vector<Jump> jumps, SparseRows changes, bool decimal)
+    : PathModel(std::move(plan), 2, 0),
+      jumps_(std::move(jumps)),
+      changes_(std::move(changes)),
+      decimal_(decimal) {
   check(changes_.has_shape(length(jumps_), plan_.dimension), "the jumps do not match the state");
   for (const Jump& jump : jumps_) check_rows({&jump.rate, 1});
 }
@@ -65,6 +68,10 @@ void JumpModel::step(Tile& tile, const Real* noise, Index stride) const {
       penalty = fma(rate, jumps_[k].penalty, penalty), chord = fma(rate, jumps_[k].chord, chord);
       chord_jump = fma(happens, jumps_[k].chord_jump, chord_jump);
       changes_.each(k, [&](Id row, double change) { add(&tile.at(row, 0), happens * change); });
+    }
+    for (Index i = 0; decimal_ && i < plan_.dimension; ++i) {
+      const Bundle x = tile.bundle(i, pack), rounded = ((x * 1e6 + 0x1.8p52) - 0x1.8p52) / 1e6;
+      if_less(x * x, 1e18, rounded, x).store(&tile.at(i, pack));
     }
     add(tile.penalty, penalty * dt);
     add(tile.chord, fma(chord, dt, chord_jump));

@@ -14,8 +14,9 @@ class JumpModel final : public PathModel {
     double penalty, chord, chord_jump;
   };
 
-  // `changes` has a row for each jump, and a column for each coordinate.
-  JumpModel(PathPlan plan, std::vector<Jump> jumps, SparseRows changes);
+  // `changes` has a row for each jump, and a column for each coordinate. A `decimal` state is
+  // rounded to millionths, so that ten jumps of 0.1 reach 1.
+  JumpModel(PathPlan plan, std::vector<Jump> jumps, SparseRows changes, bool decimal);
 
  private:
   void draw(RandomNoise& noise, Real* out, Index count) const override;
@@ -23,6 +24,7 @@ class JumpModel final : public PathModel {
 
   std::vector<Jump> jumps_;
   SparseRows changes_;
+  bool decimal_;
 };
 
 }  // namespace infobound

@@ -52,8 +52,10 @@ from .goals import Function, Goal
 from .grid import Grid
 from .mesh import Mesh
 from .sampling.finite_step import Sensitivity, sensitivity
+from .sampling.outside import Result, Simulator
 from .sampling.program import SampleError
 from .sampling.run import Run
+from .sampling.shards import load_run, merge
 from .sampling.simulate import simulate
 from .study.assess import assess
 from .study.finding import Finding
@@ -123,10 +125,12 @@ __all__ = [
     "Normality",
     "Outflow",
     "Refits",
+    "Result",
     "Run",
     "SampleError",
     "Screening",
     "Sensitivity",
+    "Simulator",
     "Solution",
     "Spherical",
     "SquaredExponential",
@@ -143,7 +147,9 @@ __all__ = [
     "derivatives",
     "fit",
     "landscape",
+    "load_run",
     "load_study",
+    "merge",
     "plot",
     "relative_entropy",
     "renyi_divergence",

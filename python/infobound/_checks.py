@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import operator
+import os
+import re
 from collections.abc import Callable, Collection
 from typing import Any, TypeAlias
 
@@ -71,7 +73,18 @@ def whole(value: Any, name: str, least: int = 1, most: float = math.inf) -> int:
 
 
 def threads(value: int | None) -> int:
-    return _core.default_threads() if value is None else whole(value, "threads", 1, MOST_THREADS)
+    """By default, MPI ranks on one node share out its CPUs."""
+    if value is not None:
+        return whole(value, "threads", 1, MOST_THREADS)
+    sharing = 1 if "OMP_NUM_THREADS" in os.environ else local_ranks() or 1
+    return max(_core.default_threads() // sharing, 1)
+
+
+def local_ranks() -> int:
+    """As the launcher tells it; 0 if there is none."""
+    names = "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"
+    found = (re.match(r"\d+", os.environ.get(name, "")) for name in names)
+    return next((int(each[0]) for each in found if each), 0)
 
 
 def choice(value: Any, name: str, options: Collection[str]) -> str:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import math
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+
+from . import _checks, _memory
+from ._checks import Floats
 
 
 def dumps(document: Any) -> str:
@@ -24,3 +29,24 @@ def plain(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else "-" * (value < 0) + "Infinity"
     return value
+
+
+def packed(values: Floats | None) -> dict[str, Any] | None:
+    if values is None:
+        return None
+    data = zlib.compress(values.astype("<f8").tobytes(), 1)
+    return {"shape": values.shape, "data": base64.b64encode(data).decode()}
+
+
+def unpacked(stored: dict[str, Any] | None) -> Any:
+    if stored is None:
+        return None
+    size = 8 * math.prod(_checks.whole(n, "a length", 0) for n in stored["shape"])
+    _memory.require(3 * size, math.inf, "opening this file")
+    stream = zlib.decompressobj()
+    data = stream.decompress(base64.b64decode(stored["data"], validate=True), size + 1)
+    if not stream.eof:
+        raise ValueError("an array is cut short")
+    return _checks.frozen(
+        _checks.finite(np.frombuffer(data, "<f8").reshape(stored["shape"]), "an array")
+    )

@@ -269,5 +269,9 @@ def sde_model(
     /,
 ) -> Model: ...
 def jump_model(
-    plan: _PathPlan, jumps: Sequence[tuple[int, float, float, float]], changes: _Rows, /
+    plan: _PathPlan,
+    jumps: Sequence[tuple[int, float, float, float]],
+    changes: _Rows,
+    decimal: bool,
+    /,
 ) -> Model: ...

@@ -14,6 +14,7 @@ from .budgets import read_budgets
 from .case import Case
 from .inputs import Options, source_of
 from .result import Bound, Bounds
+from .tally import Tally
 
 
 def bound(
@@ -72,7 +73,8 @@ def bound(
 
     def one(goal: Any, limits: Any) -> Bound:
         source = source_of(goal, _checks.support(limits), options)
-        cases = [Case.solve(source, each, scale, (1 - confidence) / 2) for each in stated]
+        risk = (1 - confidence) / 2 / (goal.looks if isinstance(goal, Tally) else 1)
+        cases = [Case.solve(source, each, scale, risk) for each in stated]
         return Bound(cases, shape, scale, confidence)
 
     goals = _several(law, axis)

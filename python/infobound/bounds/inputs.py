@@ -13,6 +13,7 @@ from .. import _checks
 from .._checks import Floats, Interval
 from .._distributions import is_distribution
 from .cumulant import Cumulant, CumulantSource
+from .failures import WithFailures
 from .hybrid import Hybrid, Nested
 from .moments import Moments, MomentSource
 from .samples import ArraySample, TallySample
@@ -44,6 +45,8 @@ def source_of(law: Any, support: Interval, options: Options) -> Source:
         raise TypeError(
             f"weights= and penalty= go with an array of samples, not a {type(law).__name__}"
         )
+    if isinstance(law, Tally) and law.failed:
+        return WithFailures.of(law, lambda each: TallySample(each, support, options.independent))
     if isinstance(law, Tally):
         sample = TallySample(law, support, options.independent)
         return Hybrid(sample) if law.averaged else sample

@@ -47,6 +47,7 @@ class Source(ABC):
     Attributes:
         count: the number of draws, or None for a law that is known exactly.
         caveats: the reasons, if any, why the bound is only approximate.
+        remarks: notes that leave its guarantee standing.
         lacks_limits: a limit other than the support's is missing, so there is no guarantee.
     """
 
@@ -56,6 +57,7 @@ class Source(ABC):
     support: Interval
     count: int | None = None
     caveats: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
 
     @abstractmethod
     def side(self, sign: int, budget: Budget, risk: float) -> Side: ...

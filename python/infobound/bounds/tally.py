@@ -65,7 +65,19 @@ class Tally:
         self._kernel = _core.Tally()
         # The sum over chunks of length * (correlation time - 1), in whole numbers to merge exactly.
         self._redundancy = 0
+        self._looks, self._failed = 1, 0
         self._lock = threading.Lock()
+
+    @property
+    def looks(self) -> int:
+        """The number of counts at which its run could have stopped. A bound shares its risk among
+        them."""
+        return self._looks
+
+    @property
+    def failed(self) -> int:
+        """Runs that gave no value. `count` and `mean` leave them out, but a bound does not."""
+        return self._failed
 
     @property
     def support(self) -> Interval:
@@ -119,6 +131,8 @@ class Tally:
             )
         shift, bins, ties, redundancy = other._state()
         self._absorb(_core.Tally(shift, bins, ties), redundancy)
+        with self._lock:
+            self._looks, self._failed = self._looks * other.looks, self._failed + other.failed
 
     @property
     def count(self) -> int:
@@ -151,6 +165,7 @@ class Tally:
 
     def __repr__(self) -> str:
         kind = "".join(f", {name}" for name in ("event", "averaged") if self._flags[name])
+        kind += f", {self.failed:,} failed" * bool(self.failed)
         mean = f", mean {self.mean:.6g}" if self.count else ""
         return f"<Tally: {self.count:,} values{mean}, support {self.support}{kind}>"
 
@@ -163,7 +178,12 @@ class Tally:
             other.averaged,
         )
         own, others = self._state(), other._state()
-        return same_kind and np.array_equal(own[1], others[1]) and own[2] == others[2]
+        return (
+            same_kind
+            and self.failed == other.failed
+            and np.array_equal(own[1], others[1])
+            and own[2] == others[2]
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         shift, bins, ties, redundancy = self._state()
@@ -175,6 +195,8 @@ class Tally:
             "bins": bins.astype("<u8").tobytes(),
             "ties": ties,
             "redundancy": redundancy,
+            "looks": self._looks,
+            "failed": self._failed,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -189,6 +211,7 @@ class Tally:
             averaged=state["averaged"],
             independent=state["independent"],
         )
+        self._looks, self._failed = state.get("looks", 1), state.get("failed", 0)
         bins = np.frombuffer(state["bins"], "<u8").astype(np.uint64).reshape(-1, 12)
         self._absorb(_core.Tally(state["shift"], bins, state["ties"]), state["redundancy"])
 

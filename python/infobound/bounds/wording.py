@@ -27,7 +27,9 @@ def subject(cases: Sequence[Case]) -> str:
 
 def notes(cases: Sequence[Case], scale: Scale) -> list[str]:
     """Each kind of note once, for the least budget that calls for it."""
-    found = {caveat: caveat for case in cases for caveat in case.source.caveats}
+    found = {
+        caveat: caveat for case in cases for caveat in (*case.source.caveats, *case.source.remarks)
+    }
     for case in sorted(cases, key=lambda each: each.stated):
         scope = f"From {scale.name} = {case.stated:g}: " if len(cases) > 1 else ""
         for topic, note in _findings(case):

@@ -9,13 +9,20 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from .. import _checks
 from .._atomic import PathLike
 from ..fields.block_means import BlockMeans
 from ..files import text
+from ..fitting.comparison import Comparison
+from ..fitting.result import Fit
 from ..flow.plans import FlowPlan
 from ..sampling.program import Program
+from ..sampling.run import Run
+from ..sampling.simulate import simulate
 from ..study.assess import assess
+from ..study.candidates import default_fits
 from ..study.result import Context, Study
+from ..study.site import wells_for
 from . import models, schema, units, wording
 from .aquifer import Aquifer, Folder, merged
 from .goals import read_goals
@@ -63,8 +70,57 @@ class Case:
     def __repr__(self) -> str:
         return f"<Case {self.files[0].name}, with goals {list(self.goals)}>"
 
+    def simulate(
+        self,
+        n: int,
+        seed: int | None = None,
+        *,
+        threads: int | None = None,
+        progress: bool | None = None,
+        executor: Any = None,
+        checkpoint: PathLike | None = None,
+        shard: tuple[int, int] | None = None,
+        precision: float | None = None,
+        time_limit: float | None = None,
+    ) -> Run:
+        """Samples the nominal model alone, with the options of `simulate`."""
+        method, data = (
+            self._stated.method,
+            wells_for(self.flow.grid, self.wells.points, self.wells.log_values)[0],
+        )
+        threads = method.threads if threads is None else threads
+        fits = self._fits(threads)
+        best = (
+            Comparison(fits) if fits else default_fits(data, method.trend, _checks.threads(threads))
+        )[0]
+        # Rounded, so that shards on different processors agree on the model.
+        field = best._model.field(
+            {name: float(f"{each:.4g}") for name, each in best.parameters.items()}
+        )
+        return simulate(
+            self.flow,
+            field.condition(data.points, data.values, nugget_is_error=method.nugget_is_error),
+            self.goals,
+            n,
+            self._stated.seed if seed is None else seed,
+            threads=threads,
+            memory=self._memory(),
+            progress=progress,
+            executor=executor,
+            checkpoint=checkpoint,
+            shard=shard,
+            precision=precision,
+            time_limit=time_limit,
+        )
+
     def assess(
-        self, seed: int | None = None, *, threads: int | None = None, progress: bool | None = None
+        self,
+        seed: int | None = None,
+        *,
+        threads: int | None = None,
+        progress: bool | None = None,
+        executor: Any = None,
+        checkpoint: PathLike | None = None,
     ) -> Study:
         """`seed` and `threads` take the place of the file's."""
         method, wells = self._stated.method, self.wells
@@ -74,13 +130,6 @@ class Case:
             budget = method.budget
             if isinstance(budget, dict):
                 budget = BlockMeans(self.flow.grid, checked(schema.Blocks, budget).blocks)  # type: ignore[arg-type]
-        with at("method.memory"):
-            memory = None if method.memory is None else units.converted(method.memory, "byte")
-        with at("method.fits"):
-            fits = [
-                models.own_fit(each, method.trend, wells, self._aquifer, threads)
-                for each in method.fits or ()
-            ]
         study = assess(
             self.flow,
             wells.points,
@@ -90,13 +139,28 @@ class Case:
             limits=self.limits,
             alternatives=self.alternatives,
             budget=budget,
-            fits=fits or None,
-            memory=memory,
+            fits=self._fits(threads) or None,
+            memory=self._memory(),
+            executor=executor,
+            checkpoint=checkpoint,
             threads=threads,
             progress=progress,
             **options,
         )
         return self._in_context(study)
+
+    def _memory(self) -> float | None:
+        with at("method.memory"):
+            stated = self._stated.method.memory
+            return None if stated is None else units.converted(stated, "byte")
+
+    def _fits(self, threads: int | None) -> list[Fit]:
+        method = self._stated.method
+        with at("method.fits"):
+            return [
+                models.own_fit(each, method.trend, self.wells, self._aquifer, threads)
+                for each in method.fits or ()
+            ]
 
     def _alternative(self, stated: schema.Alternative, base: dict[str, Any]) -> Any:
         aquifer, flow = self._aquifer, self.flow

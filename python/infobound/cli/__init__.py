@@ -7,10 +7,11 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from .._version import __version__
 from ..sampling.program import SampleError
-from . import bound, fit, run
+from . import bound, cluster, fit, run
 from .common import FAILED, INTERRUPTED, MISTAKE, tell
 
 _EPILOGUE = """\
@@ -29,7 +30,7 @@ def parser() -> argparse.ArgumentParser:
     )
     top.add_argument("--version", action="version", version=f"infobound {__version__}")
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, fit, bound):
+    for module in (run, fit, bound, cluster):
         module.add_to(commands)
     return top
 
@@ -40,7 +41,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     options = parser().parse_args(arguments)
     try:
-        code = int(options.command(options) or 0)
+        with (
+            cluster.ranks() if "checkpoint" in options else nullcontext((True, None)) as (
+                leads,
+                options.executor,
+            )
+        ):
+            code = int(options.command(options) or 0) if leads else 0
         sys.stdout.flush()
         return code
     except KeyboardInterrupt:

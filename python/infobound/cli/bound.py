@@ -11,6 +11,7 @@ from .._pacing import bar
 from ..bounds import wording
 from ..bounds.bound import bound
 from ..bounds.result import Bound
+from ..sampling.shards import load_run
 from .common import (
     add_progress,
     add_table_options,
@@ -43,7 +44,10 @@ def add_to(commands: Any) -> None:
         _EXAMPLES,
     )
     add = parser.add_argument
-    add("outputs", help="a CSV, TSV, xlsx, GSLIB or .npy file; - is standard input")
+    add(
+        "outputs",
+        help="a CSV, TSV, xlsx, GSLIB, .npy or checkpoint (.json) file; - is standard input",
+    )
     budget = parser.add_mutually_exclusive_group(required=True).add_argument
     budget(
         "--kl",
@@ -141,6 +145,16 @@ def _bound(options: argparse.Namespace) -> None:
 def _read(
     options: argparse.Namespace, support: _checks.Interval
 ) -> tuple[dict[str, Any], Any, list[str]]:
+    if options.outputs.lower().endswith(".json"):
+        if options.weights:
+            raise ValueError("a saved run has no weights")
+        run = load_run(options.outputs)
+        return (
+            {_checks.choice(name, "goal", run): run[name] for name in options.column or run},
+            None,
+            [],
+        )
+
     from ..files.outputs import read_outputs
     from ..files.table import Table
 

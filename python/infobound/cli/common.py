@@ -47,6 +47,15 @@ def add_progress(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_running_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, help="in place of the case file's")
+    parser.add_argument("--threads", type=int, help="default: OMP_NUM_THREADS, or every core")
+    parser.add_argument(
+        "--checkpoint", metavar="FILE", help="keep progress here; the same command resumes from it"
+    )
+    add_progress(parser)
+
+
 def add_table_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the file")
     group.add_argument("--sheet", help="of a workbook, by name or number")

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..study.result import Study
 from ..study.storage import load_study, results
-from .common import NOT_MET, add_progress, command, show, show_json, tell
+from .common import NOT_MET, add_running_options, command, show, show_json, tell
 
 
 def add_to(commands: Any) -> None:
@@ -37,9 +37,7 @@ def add_to(commands: Any) -> None:
         help="for the report and results (default: CASE-results, beside the case file)",
     )
     for each in (demo, run):
-        each.add_argument("--seed", type=int, help="in place of the case file's")
-        each.add_argument("--threads", type=int, help="default: OMP_NUM_THREADS, or every core")
-        add_progress(each)
+        add_running_options(each)
     saved = command(
         commands,
         "show",
@@ -74,7 +72,13 @@ def _run(options: argparse.Namespace) -> int:
     check_outputs(folder, case.files)
     if options.progress is not False:
         tell(f"Assessing {len(case.wells.rows):,} measurements on {case.flow.grid.cells:,} cells")
-    study = case.assess(options.seed, threads=options.threads, progress=options.progress)
+    study = case.assess(
+        options.seed,
+        threads=options.threads,
+        progress=options.progress,
+        executor=options.executor,
+        checkpoint=options.checkpoint,
+    )
     try:
         report, *others = write_outputs(study, folder, case.files)
     finally:

@@ -48,6 +48,10 @@ class SequentialPlan:
             _nearest_earlier(scaled[self._order], width)
         ]
 
+    def __getstate__(self) -> dict[str, object]:
+        # A worker may have only one core.
+        return {**vars(self), "_threads": 1}
+
     def sampler(self, field: ConditionedField, where: Where, memory: float | None) -> FieldSampler:
         """An exact one, for a field or a place that this plan does not suit."""
         covariance = field.prior.covariance

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import overload
 
 import numpy as np
@@ -70,37 +71,44 @@ class Refits(Tabular, Sequence[Field]):
         )
 
 
-def refit(
-    model: Model,
-    starts: Callable[[Floats], Floats],
-    points: Floats,
-    draw: Callable[[int, int], tuple[Indices, Floats]],
-    n: int,
-    threads: int,
-    progress: bool | None,
-) -> Floats:
-    """`draw(first, count)` gives data sets: their rows of `points`, and their values. `starts`
-    gives the slots to climb from for those values."""
-    sites, found = model.sites(points), []
+Draw = Callable[[int, int, int], tuple[Indices, Floats]]
 
-    def best(rows: Indices, values: Floats, starts: Floats) -> Floats:
-        results = model.climb(starts, threads, sets=(sites, rows, values), tolerance=_TOLERANCE)
-        return np.asarray(
-            results[np.arange(len(rows)), results[..., LOG_LIKELIHOOD].argmax(axis=1)]
-        )
 
-    # Lanes stand idle at the end of a batch, so batches are long.
-    step = 64 * _core.LANES * threads
-    for first, count in batches(n, step, _MOST_VALUES // len(points), progress, "refits"):
-        rows, values = draw(first, count)
-        results = best(rows, values, starts(values))
-        if (singular := np.isinf(results[:, LOG_LIKELIHOOD])).any():
-            results[singular] = best(rows[singular], values[singular], plain_start(model)[None])
-        if (singular := np.isinf(results[:, LOG_LIKELIHOOD])).any():
-            raise ValueError(
-                f"refit {first + int(np.argmax(singular))} has no likelihood: its values are "
-                "equal, "
-                "or its points do not decide the trend; use larger subsets, or a simpler model"
+@dataclass(frozen=True, eq=False)
+class RefitJob:
+    """`draw(first, count, threads)` gives data sets: their rows of `points`, and their values.
+    `starts` gives the slots to climb from for those values."""
+
+    model: Model
+    starts: Callable[[Floats], Floats]
+    points: Floats
+    draw: Draw
+    names = ("results",)
+    step = 64
+
+    def values(self, first: int, n: int, threads: int, progress: bool | None) -> dict[str, Floats]:
+        model, points, found = self.model, self.points, []
+        sites = model.sites(points)
+
+        def best(rows: Indices, values: Floats, starts: Floats) -> Floats:
+            results = model.climb(starts, threads, sets=(sites, rows, values), tolerance=_TOLERANCE)
+            return np.asarray(
+                results[np.arange(len(rows)), results[..., LOG_LIKELIHOOD].argmax(axis=1)]
             )
-        found.append(results)
-    return np.concatenate(found)
+
+        # Lanes stand idle at the end of a batch, so batches are long.
+        step = 64 * _core.LANES * threads
+        for done, count in batches(n, step, _MOST_VALUES // len(points), progress, "refits"):
+            rows, values = self.draw(first + done, count, threads)
+            results = best(rows, values, self.starts(values))
+            if (singular := np.isinf(results[:, LOG_LIKELIHOOD])).any():
+                results[singular] = best(rows[singular], values[singular], plain_start(model)[None])
+            if (singular := np.isinf(results[:, LOG_LIKELIHOOD])).any():
+                raise ValueError(
+                    f"refit {first + done + int(np.argmax(singular))} has no likelihood: its "
+                    "values are "
+                    "equal, "
+                    "or its points do not decide the trend; use larger subsets, or a simpler model"
+                )
+            found.append(results)
+        return {"results": np.concatenate(found)}

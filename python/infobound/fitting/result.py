@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,11 +13,13 @@ from numpy.typing import ArrayLike
 from .. import _checks, _streams
 from .._checks import Floats, Indices
 from .._tables import Table, Tabular, figure
-from ..fields.sampler import white_noise
+from ..dispatch.dispatcher import Dispatcher
+from ..fields.field import Field
+from ..fields.sampler import FieldSampler, white_noise
 from . import diagnostics
 from .measurements import MOST_POINTS, paired
 from .model import CONVERGED, LOG_LIKELIHOOD, STEPS, Model
-from .refits import MOST_REFITS, Refits, refit
+from .refits import MOST_REFITS, Draw, RefitJob, Refits
 from .search import plain_start
 from .warm_start import WarmStart, suits
 
@@ -99,18 +102,16 @@ class Fit(Tabular):
         *,
         threads: int | None = None,
         progress: bool | None = None,
+        executor: Any = None,
     ) -> Refits:
         """The parametric bootstrap: refits to `n` data sets drawn from `field` at the same points.
 
         Refit i depends only on the fit, the seed and i.
         """
-        sampler, seed = self.field.sampler(self.points), _streams.seed_or_fresh(seed)
-
-        def draw(first: int, count: int) -> tuple[Indices, Floats]:
-            values = sampler.sample(count, seed=seed, first=first, threads=threads)
-            return np.broadcast_to(np.arange(self.count), values.shape), values
-
-        return self._refit("bootstrap refits", self.points, draw, n, threads, progress)
+        draw = _Bootstrap(self.field, self.points, _streams.seed_or_fresh(seed))
+        return self._refit(
+            "bootstrap refits", self.points, draw, n, Dispatcher(0, threads, progress, executor)
+        )
 
     def subsets(
         self,
@@ -120,14 +121,21 @@ class Fit(Tabular):
         *,
         threads: int | None = None,
         progress: bool | None = None,
+        executor: Any = None,
     ) -> Refits:
         """Refits to `n` random subsets, each of `size` measurements.
 
         They spread far less than the fit's real error, so do not set a budget by them.
         """
         size = _checks.whole(size, "size", max(self._model.parameter_count, 3), self.count)
-        draw = _chooser(self.values, 0, size, seed)
-        return self._refit(f"refits to subsets of {size}", self.points, draw, n, threads, progress)
+        draw = partial(_chosen, self.values, 0, size, _streams.seed_or_fresh(seed))
+        return self._refit(
+            f"refits to subsets of {size}",
+            self.points,
+            draw,
+            n,
+            Dispatcher(0, threads, progress, executor),
+        )
 
     def enlargements(
         self,
@@ -139,6 +147,7 @@ class Fit(Tabular):
         *,
         threads: int | None = None,
         progress: bool | None = None,
+        executor: Any = None,
     ) -> Refits:
         """Refits to `n` random enlargements to `size` measurements: the fit's own, and some of the
         further `points` and `values`. Any of those that the fit already has are passed over."""
@@ -151,9 +160,13 @@ class Fit(Tabular):
         table = np.column_stack([np.vstack([self.points, places]), np.append(self.values, data)])
         table = table[np.sort(np.unique(table + 0.0, axis=0, return_index=True)[1])]
         size = _checks.whole(size, "size", self.count, min(len(table), MOST_POINTS))
-        draw = _chooser(table[:, -1], self.count, size, seed)
+        draw = partial(_chosen, table[:, -1], self.count, size, _streams.seed_or_fresh(seed))
         return self._refit(
-            f"refits to enlargements to {size}", table[:, :-1], draw, n, threads, progress
+            f"refits to enlargements to {size}",
+            table[:, :-1],
+            draw,
+            n,
+            Dispatcher(0, threads, progress, executor),
         )
 
     def cross_validate(self, clusters: ArrayLike | None = None) -> diagnostics.CrossValidation:
@@ -177,29 +190,16 @@ class Fit(Tabular):
         return bool(most < 0.01 * (covariance.variance + self.field.nugget))
 
     def _refit(
-        self,
-        kind: str,
-        points: Floats,
-        draw: Callable[[int, int], tuple[Indices, Floats]],
-        n: int,
-        threads: int | None,
-        progress: bool | None,
+        self, kind: str, points: Floats, draw: Draw, n: int, dispatcher: Dispatcher
     ) -> Refits:
-        n, threads = (
-            _checks.whole(n, "the number of refits", 1, MOST_REFITS),
-            _checks.threads(threads),
-        )
+        n = _checks.whole(n, "the number of refits", 1, MOST_REFITS)
+        job = RefitJob(self._model, partial(self._starts_for, points is self.points), points, draw)
+        return Refits(self._model, dispatcher.values(kind, job, 0, n, "refits")["results"], kind)
 
-        def starts(values: Floats) -> Floats:
-            if points is not self.points or values.shape[1] < self.count or not self._warm_start:
-                return self._starts
-            return np.stack(
-                np.broadcast_arrays(self._warm_start(values), *self._starts[1:]), axis=1
-            )
-
-        return Refits(
-            self._model, refit(self._model, starts, points, draw, n, threads, progress), kind
-        )
+    def _starts_for(self, own_points: bool, values: Floats) -> Floats:
+        if not own_points or values.shape[1] < self.count or not self._warm_start:
+            return self._starts
+        return np.stack(np.broadcast_arrays(self._warm_start(values), *self._starts[1:]), axis=1)
 
     @cached_property
     def _starts(self) -> Floats:
@@ -228,16 +228,26 @@ class Fit(Tabular):
         )
 
 
-def _chooser(
-    values: Floats, kept: int, size: int, seed: int | None
-) -> Callable[[int, int], tuple[Indices, Floats]]:
-    """Draws sets of `size` rows: the first `kept`, and a random choice of the others."""
-    stream = _streams.stream(_streams.seed_or_fresh(seed))
+@dataclass(frozen=True, eq=False)
+class _Bootstrap:
+    field: Field
+    points: Floats
+    seed: int
 
-    def draw(first: int, count: int) -> tuple[Indices, Floats]:
-        keys = white_noise(stream, first, count, len(values))
-        keys[:, :kept] = -np.inf
-        rows = np.sort(np.argpartition(keys, size - 1)[:, :size])
-        return rows, values[rows]
+    @cached_property
+    def _sampler(self) -> FieldSampler:
+        return self.field.sampler(self.points)
 
-    return draw
+    def __call__(self, first: int, count: int, threads: int) -> tuple[Indices, Floats]:
+        values = self._sampler.sample(count, seed=self.seed, first=first, threads=threads)
+        return np.broadcast_to(np.arange(len(self.points)), values.shape), values
+
+
+def _chosen(
+    values: Floats, kept: int, size: int, seed: int, first: int, count: int, threads: int
+) -> tuple[Indices, Floats]:
+    """Sets of `size` rows: the first `kept`, and a random choice of the others."""
+    keys = white_noise(_streams.stream(seed), first, count, len(values))
+    keys[:, :kept] = -np.inf
+    rows = np.sort(np.argpartition(keys, size - 1)[:, :size])
+    return rows, values[rows]

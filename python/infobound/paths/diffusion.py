@@ -22,12 +22,13 @@ from .listed import Listed
 from .measures import Measure
 from .penalties import Penalty
 from .result import End, PathBound, holding
-from .walls import Wall, nearest_wall
+from .walls import Wall, nearest_wall, thin_features
 
-# A grid runs start + scale * sinh(s), with s in steps of at most _STEP / 2^level, out to a `reach`.
+# A grid runs start + scale * sinh(s), with s in steps of at most _STEP / 2^level, out to a `reach`
+# beyond where any process within the doubt is likely to go.
 _STEP, _LEVELS, _SUBCELLS = 1 / 8, 8, 64
 _MOST_CROWDING, _MOST_NODES = 100, 80_000
-_REACHES = (*np.arange(2, 7, 0.5).tolist(), 7.5, 9.0, 12.0, 16.0, 24.0)
+_REACHES = (*np.arange(0, 5, 0.5).tolist(), 5.5, 7.0, 10.0, 14.0, 22.0)
 
 
 class _Values(NamedTuple):
@@ -68,6 +69,14 @@ class _Line:
             )
         self.is_open = any(math.isinf(wall.place) for wall in self._walls)
         self._scale = self._natural_scale()
+        self._thin = thin_features(list(self._functions.values()), self._centre, self._scale / 4)
+        needed = [self._within_reach(sign) for sign in (-1, 1)]
+        self._spans = [
+            max(math.asinh(each / self._scale), 2.0) if each < math.inf else 2.0 for each in needed
+        ]
+        # With a target and no horizon, a path that leaves the grid has escaped for good.
+        self._escapes = bool(goal.targets) and goal.horizon == math.inf and goal.discount is None
+        self.is_unlimited = max(needed) == math.inf and not self._escapes
 
     def support(self) -> Interval:
         goal = self._goal
@@ -100,7 +109,7 @@ class _Line:
         )
         stopped, terminal = np.zeros(len(nodes), bool), self._at("the terminal reward", inside)
         for end, wall in zip((0, -1), self._walls, strict=True):
-            if wall.stops:
+            if wall.stops or (self._escapes and math.isinf(wall.place)):
                 stopped[end], terminal[end] = (
                     True,
                     self._at("the terminal reward", nodes[[end]]) + wall.prize,
@@ -139,8 +148,17 @@ class _Line:
         distance = abs(wall.place - self._centre)
         if distance == 0:
             return np.array([self._centre])
-        span = reach if distance == math.inf else math.asinh(distance / self._scale)
+        span = (
+            self._spans[sign > 0] + reach
+            if distance == math.inf
+            else math.asinh(distance / self._scale)
+        )
         knots = np.linspace(0, span, max(math.ceil(256 * span), 16) + 1)
+        for place, width in self._thin:
+            around = sign * (place - self._centre) + width * np.sinh(np.linspace(-20, 20, 1001))
+            knots = np.union1d(
+                knots, np.arcsinh(around / self._scale).clip(0, span).round(14).clip(0, span)
+            )
         middles = (knots[1:] + knots[:-1]) / 2
         places, widths = (
             self._centre + sign * self._scale * np.sinh(middles),
@@ -149,11 +167,14 @@ class _Line:
         # More nodes go where the drift would carry a path across a cell before the noise could.
         pull = _STEP * widths * np.abs(self._at("the drift", places))
         crowding = pull / (self._at("the noise", places) ** 2 + pull / _MOST_CROWDING + 1e-300)
+        crowding += sum(widths / np.hypot(places - place, width) for place, width in self._thin)
         marks = np.append(0, np.cumsum(np.hypot(1, crowding) * np.diff(knots)))
         count = max(int(marks[-1] / _STEP), 2)
         if count << level > _MOST_NODES:
             raise TooLongError("the diffusion needs too fine a grid; give it a domain, or use SDE")
         last = count * _STEP if distance == math.inf else marks[-1]
+        rising = np.diff(marks, prepend=-1) > 0
+        marks, knots = marks[rising], knots[rising]
         stretched = interpolate.PchipInterpolator(marks, knots)(
             np.linspace(0, last, (count << level) + 1)
         )
@@ -176,7 +197,7 @@ class _Line:
             up, down = (
                 np.maximum(1 / special.exprel(each), 1e-30) / gaps for each in (-pull, pull)
             )
-        per_width = spread / np.diff(edges)
+        per_width = spread / np.maximum(np.diff(edges), 1e-100)
         below = np.arange(len(gaps))
         pieces = [(below + 1, below, down * per_width[1:]), (below, below + 1, up * per_width[:-1])]
         return _sparse.matrix(pieces, (len(nodes), len(nodes)))
@@ -219,20 +240,62 @@ class _Line:
 
     def _well(self, sign: int) -> float:
         """How far it is until the stationary density has fallen to a fifth."""
-        room = abs(self._walls[sign > 0].place - self._centre)
-        distances = np.geomspace(1e-9, 1e12, 2000)
-        distances = distances[distances < room]
-        places = (self._centre + sign * distances)[:, None]
+        distances, drift, noise, _ = self._scan(sign)
         with np.errstate(all="ignore"):
-            drift, noise = (
-                in_numpy(self._functions[name], name, 1, 1, flat=True)(places, distances)[:, 0]
-                for name in ("the drift", "the noise")
-            )
-            logs = np.cumsum(2 * sign * drift / noise**2 * np.diff(distances, prepend=0)) - np.log(
-                noise**2 / noise[:1] ** 2
-            ).clip(0)
+            logs = np.cumsum(2 * drift / noise**2 * np.diff(distances, prepend=0))
+            logs -= np.log(noise**2 / noise[:1] ** 2).clip(0)
         fallen = np.flatnonzero(logs < -1.6)
-        return float(distances[fallen[0]]) if len(fallen) else room
+        return (
+            float(distances[fallen[0]])
+            if len(fallen)
+            else abs(self._walls[sign > 0].place - self._centre)
+        )
+
+    def _within_reach(self, sign: int) -> float:
+        """How far toward an open end a path may go, if the doubt pushes it all it can."""
+        if math.isfinite(self._walls[sign > 0].place):
+            return 0.0
+        (distances, drift, noise, push), goal = self._scan(sign), self._goal
+        time, widths = goal.horizon, np.diff(distances, prepend=0)
+        if goal.discount is not None:
+            time = float(
+                Measure(goal.discount.rate, goal.discount.measure).law.from_end(1, np.array(1e-6))
+            )
+        spread = 0.0
+        if isinstance(self._start, Frozen):
+            spread = abs(float(self._start.from_end(sign, np.array(1e-9))) - self._centre)
+        with np.errstate(all="ignore"):
+            logs = np.cumsum(
+                (2 * (drift + push) / (noise**2 + 1e-300) * widths).clip(-1e9, 1e9)
+                * (distances > spread)
+            )
+            logs -= np.log((noise**2 + 1e-300) / (noise[:1] ** 2 + 1e-300)).clip(0)
+            speeds = np.maximum(drift + push, 0) + 7 * noise / math.sqrt(time)
+            beyond = logs < np.maximum.accumulate(logs) - 25
+            if time < math.inf:
+                beyond |= np.cumsum(widths / (speeds + 1e-300) * (distances > spread)) > time
+            elif not goal.targets:
+                # In the long run it crosses any barrier, to a deeper well.
+                beyond = np.maximum.accumulate(logs[::-1])[::-1] < logs.max(initial=0) - 25
+        return float(distances[np.argmax(beyond)]) if beyond.any() else math.inf
+
+    def _scan(self, sign: int) -> tuple[Floats, Floats, Floats, Floats]:
+        """Distances on one side, as far as the functions are finite; and there, the outward drift,
+        the noise, and the most that the doubt adds to the drift."""
+        distances = np.geomspace(1e-9, 1e15, 8000)
+        distances = distances[distances < abs(self._walls[sign > 0].place - self._centre)]
+        places = (self._centre + sign * distances)[:, None]
+        drift, noise, shift = found = np.array(
+            [
+                in_numpy(self._functions[name], name, 1, 1, flat=True)(places, distances)[:, 0]
+                for name in ("the drift", "the noise", "the change of drift")
+            ]
+        )
+        kept = np.logical_and.accumulate((np.abs(found) < 1e100).all(axis=0))
+        push = np.abs(shift[kept] * (1 if self._shift.relative else noise[kept])) * math.sqrt(
+            self._shift.scale
+        )
+        return distances[kept], sign * drift[kept], np.abs(noise[kept]), push
 
 
 class _UndefinedError(ValueError):
@@ -243,6 +306,7 @@ def bound_diffusion(process: Any, doubt: Any, goal: Plain, kl: float, accuracy: 
     line = _Line(process, doubt, goal, kl)
     values, errors, tilts = _settled(line, accuracy)
     lower, nominal, upper = values.tolist()
+    errors[::2] += math.inf if line.is_unlimited else 0.0
     if not math.isfinite(errors[1]):
         raise ValueError(
             "the baseline's own value does not settle as the grid grows, so it may be infinite, "
@@ -279,8 +343,12 @@ def _settled(line: _Line, accuracy: float) -> tuple[Floats, Floats, Interval]:
     levels = [line.solve(_REACHES[0], 0, None)]
     tolerance = accuracy * _size(levels[0].values) / 2
     reach, outer = _REACHES[0], np.full(3, math.inf if line.is_open else 0.0)
+    earlier = math.inf
     for wider in _REACHES[1:] if line.is_open else ():
-        level = max(len(levels) - 2, 0)
+        # Only a nominal value that is still settling is followed to the greatest reaches.
+        if wider > 7 and not tolerance < outer[1] < earlier:
+            break
+        level, earlier = max(len(levels) - 2, 0), outer[1]
         try:
             found = line.solve(wider, level, levels[level].tilts)
             outer = _change(found.values, levels[level].values)
@@ -288,12 +356,13 @@ def _settled(line: _Line, accuracy: float) -> tuple[Floats, Floats, Interval]:
                 break
             if level or (outer <= tolerance / 10).all():
                 levels, reach = _refined(line, wider, accuracy), wider
-                outer[:] = math.inf
+                outer[::2] = math.inf
             else:
                 levels, reach = [found], wider
         except (TooLongError, _UndefinedError):
             break
-    levels = levels if len(levels) > 1 else _refined(line, reach, accuracy)
+    if len(levels) == 1 and outer[1] <= tolerance:
+        levels = _refined(line, reach, accuracy)
     values, errors = _extrapolated(levels)
     return values, errors + np.where(outer <= tolerance, outer, math.inf), levels[-1].tilts
 

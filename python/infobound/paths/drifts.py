@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Floats
-from ..goals import Goal
+from ..dispatch.fingerprint import fingerprint
 from .doubts import Alternative, DriftChange
 from .expressions import Callback, Function, check_size, constants, function_of, in_numpy
 from .processes import SDE, Diffusion
@@ -104,6 +104,8 @@ def _named(process: SDE, other: Any) -> Shift:
         raise ValueError(f"the alternative must be of the same kind and size as {process!r}")
     if vars(other).get("domain") != vars(process).get("domain"):
         raise ValueError("the alternative must have the same domain")
+    if fingerprint(process.start) != fingerprint(other.start):
+        raise ValueError("the alternative must have the same start; doubt that with initial_kl")
     if not _same_noise(process, other):
         raise ValueError(
             "the alternative has another diffusion coefficient, so its relative entropy is "
@@ -145,12 +147,6 @@ def _same_noise(process: SDE, other: SDE) -> bool:
     if first is not None and second is not None:
         a, b = (np.diag(each**2) if each.ndim == 1 else each @ each.T for each in (first, second))
         return bool(np.allclose(a, b, 1e-12, 1e-14 * np.abs(a).max()))
-    return process.sources == other.sources and _key(process.noise) == _key(other.noise)
-
-
-def _key(part: Any) -> Any:
-    if isinstance(part, list):
-        return list(map(_key, part))
-    if isinstance(part, Callback):
-        return part.function
-    return [_key(each) for each in vars(part).values()] if isinstance(part, Goal) else part
+    return process.sources == other.sources and fingerprint(process.noise) == fingerprint(
+        other.noise
+    )

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from .. import _checks, _memory, _streams
+from .. import _checks, _memory
+from .._atomic import PathLike
 from .._checks import Floats
+from ..dispatch.dispatcher import Dispatcher
+from ..dispatch.fingerprint import fingerprint
 from ..sampling.program import SampleError
 from . import steps
 from .chains import Chain
@@ -36,6 +40,8 @@ def bound(
     confidence: float = 0.95,
     threads: int | None = None,
     progress: bool | None = None,
+    executor: Any = None,
+    checkpoint: PathLike | None = None,
 ) -> PathBound:
     """Bounds a goal's mean over every process that the doubt allows.
 
@@ -50,6 +56,7 @@ def bound(
         step: of time, for an `SDE`. By default it is halved until the goal's law settles.
         most_steps: of one path. One that has not ended by then counts at its worst on each side.
         confidence: the chance that a simulated bound's two sides both hold.
+        executor, checkpoint: as for `infobound.simulate`.
 
     >>> from infobound import paths
     >>> chain = paths.ContinuousChain([[-1, 1], [3, -3]])
@@ -62,14 +69,19 @@ def bound(
         return bound_chain(process, doubt, stated, kl)
     if isinstance(process, Diffusion):
         return bound_diffusion(process, doubt, stated, kl, _checks.fraction(accuracy, "accuracy"))
-    return bound_sampled(
-        _experiment(process, doubt, stated, seed, most_steps),
-        kl,
-        _checks.whole(samples, "samples", 1000, _checks.MOST_SAMPLES),
-        _step(step),
-        _checks.fraction(confidence, "confidence"),
-        _checks.threads(threads),
+    experiment, step = _experiment(process, doubt, stated, most_steps), _step(step)
+    samples = _checks.whole(samples, "samples", 1000, _checks.MOST_SAMPLES)
+    confidence = _checks.fraction(confidence, "confidence")
+    dispatcher = Dispatcher(
+        seed,
+        threads,
         progress,
+        executor,
+        checkpoint,
+        lambda: {"model": fingerprint(experiment, step)},
+    )
+    return bound_sampled(
+        replace(experiment, seed=dispatcher.seed), kl, samples, step, confidence, dispatcher
     )
 
 
@@ -83,35 +95,41 @@ def simulate(
     most_steps: int = 10**6,
     threads: int | None = None,
     progress: bool | None = None,
+    executor: Any = None,
 ) -> Floats:
     """The goal's value on each of `n` paths of the baseline. Path i depends only on the model, the
     seed, the step and i."""
-    stated, n, threads = (
-        plain(goal),
-        _checks.whole(n, "the number of paths"),
-        _checks.threads(threads),
-    )
+    stated, n = plain(goal), _checks.whole(n, "the number of paths")
+    dispatcher = Dispatcher(seed, threads, progress, executor)
     if stated.discount is not None:
         raise ValueError("a discounted goal has no end; simulate a Cost whose reward uses TIME")
     _memory.require(8 * n, math.inf, "keeping these paths' values")
     none = Ratios(1, 1, form="state") if isinstance(process, JumpProcess) else DriftChange(0)
-    experiment = steps.ready(
-        _experiment(process, none, stated, seed, most_steps), _step(step), threads
-    )
-    values, done = np.empty(n), 0
-    for paths in experiment.run(0, n, threads, progress):
-        if paths.unfinished.any():
-            raise SampleError(
-                done + int(paths.unfinished.argmax()),
-                f"it had not ended after {most_steps:,} steps; give a horizon, or raise most_steps",
-            )
-        values[done : (done := done + len(paths.values))] = paths.values
-    return values
+    experiment = replace(_experiment(process, none, stated, most_steps), seed=dispatcher.seed)
+    job = _Values(steps.ready(experiment, _step(step), dispatcher.threads))
+    return dispatcher.values("", job, 0, n, "paths")["values"]
 
 
-def _experiment(
-    process: Any, doubt: Any, goal: Plain, seed: int | None, most_steps: int
-) -> PathExperiment:
+@dataclass(frozen=True)
+class _Values:
+    experiment: PathExperiment
+    names = ("values",)
+    step = 512
+
+    def values(self, first: int, n: int, threads: int, progress: bool | None) -> dict[str, Floats]:
+        values, done = np.empty(n), 0
+        for paths in self.experiment.run(first, n, threads, progress):
+            if paths.unfinished.any():
+                raise SampleError(
+                    first + done + int(paths.unfinished.argmax()),
+                    f"it had not ended after {self.experiment.most_steps:,} steps; give a "
+                    "horizon, or raise most_steps",
+                )
+            values[done : (done := done + len(paths.values))] = paths.values
+        return {"values": values}
+
+
+def _experiment(process: Any, doubt: Any, goal: Plain, most_steps: int) -> PathExperiment:
     if isinstance(process, Diffusion | Chain) or not isinstance(process, SDE | JumpProcess):
         raise TypeError(
             f"only an SDE or a JumpProcess is simulated, not {process!r:.80}; a chain or a "
@@ -126,7 +144,7 @@ def _experiment(
         process,
         doubt,
         goal,
-        _streams.seed_or_fresh(seed),
+        0,
         _checks.whole(most_steps, "most_steps", 1, 2**50),
     )
 

@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import rel_entr
 
 from .. import _checks
 from .._checks import Floats, Interval
@@ -50,6 +51,12 @@ def bound_chain(chain: Chain, doubt: object, goal: Plain, kl: float) -> PathBoun
     listed = Listed(
         chain.moves, chain.in_steps, chain.start, running, terminal[:, None], stopped, forms, goal
     )
+    if isinstance(other := getattr(doubt, "process", None), Chain) and not goal.is_long_run:
+        if other.start[chain.start == 0].any():
+            raise ValueError(
+                "the alternative can start where the baseline cannot; give both the same start"
+            )
+        kl += float(rel_entr(other.start, chain.start).sum().clip(0))
     nominal, ends, support = solve(listed, kl)
     notes, details = [], {"penalty": np.where(stopped, 0.0, forms[-1].rate)}
     forbidden = np.isinf(forms[0].rate) & ~stopped
@@ -75,6 +82,15 @@ def solve(listed: Listed, kl: float, guesses: Interval | None = None, slack: flo
         return _discounted(listed, kl, support)
     kind = LongRun if goal.is_long_run else Horizon if goal.horizon < math.inf else Hitting
     problem, kl = kind(listed), 0.0 if goal.is_long_run else kl
+    if (
+        not goal.declared[0] - 1e-6 * abs(problem.nominal)
+        <= problem.nominal
+        <= goal.declared[1] + 1e-6 * abs(problem.nominal)
+    ):
+        raise ValueError(
+            f"the baseline's mean, {problem.nominal:g}, lies outside the declared support; widen "
+            "that"
+        )
     nominal = min(max(problem.nominal, support[0]), support[1])
     if support[0] == support[1] or not (listed.doubted or kl):
         return Solved(nominal, [End(nominal, 0.0)] * 2, support)

@@ -6,7 +6,7 @@ import ctypes
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -220,20 +220,47 @@ def check_size(function: Function, name: str, count: int, dimension: int) -> Non
                 )
 
 
-def gaps(target: Any) -> list[Goal]:
-    """Expressions that are all positive just while the event has not happened."""
+def comparisons(goal: Goal) -> list[Operation]:
+    seen, pending = {}, [goal]
+    while pending:
+        if (each := pending.pop()) not in seen:
+            seen[each] = isinstance(each, Operation) and each.name.startswith("less")
+            pending += goals.operands(each)
+    return [each for each, is_one in seen.items() if is_one and isinstance(each, Operation)]
+
+
+def gaps(target: Any, start: Floats | None = None) -> list[Goal]:
+    """Expressions that are all positive just while the event has not happened. From a known
+    `start`, a slab is met at its near face, which no step can then pass unseen."""
     if not (isinstance(target, Operation) and target.is_event):
         raise TypeError(
             f"the target must be an event, such as paths.state() > 2, not {target!r}; join "
             "several with | and &"
         )
     if target.name.startswith("less"):
-        return function_of(target.left - target.right, "the target")  # type: ignore[return-value]
+        (gap,) = cast(list[Goal], function_of(target.left - target.right, "the target"))
+        return [gap]
     if target.name == "maximum":
-        return gaps(target.left) + gaps(target.right)
-    if target.name == "minimum":
-        return [maximum(_least(gaps(target.left)), _least(gaps(target.right)))]
-    return [-_least(gaps(target.right))]
+        return gaps(target.left, start) + gaps(target.right, start)
+    if target.name == "subtract":
+        return [-_least(gaps(target.right))]
+    faces = [_least(gaps(each)) for each in (target.left, target.right)]
+    if start is not None and not uses_time(faces) and all(map(_is_affine, faces)):
+        points = np.vstack([start, start + np.eye(len(start))])
+        at, *moved = in_numpy(faces, "the target", 2, len(start))(points, points[:, 0])
+        normals = np.array(moved) - at
+        sizes = np.linalg.norm(normals, axis=0)
+        if sizes.all() and np.allclose(normals @ (1 / sizes), 0) and at @ (1 / sizes) < 0:
+            return [faces[int(np.argmax(at))]]
+    return [maximum(*faces)]
+
+
+def _is_affine(goal: Goal) -> bool:
+    if not isinstance(goal, Operation):
+        return True
+    fixed = [not goals.leaves(each) for each in (goal.left, goal.right)]
+    allowed = {"add": True, "subtract": True, "multiply": any(fixed), "divide": fixed[1]}
+    return allowed.get(goal.name, False) and _is_affine(goal.left) and _is_affine(goal.right)
 
 
 def slope(goal: Goal, index: int) -> Operand:

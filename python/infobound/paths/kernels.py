@@ -115,10 +115,11 @@ def sde_model(
     )
     scales = np.ones(len(places)) if fixed is None else fixed.ravel()
 
+    start = process.typical_start if all(isinstance(x, float) for x in process.start) else None
     barriers = [
         (gap, prize)
         for target, prize in zip(goal.targets, goal.prizes, strict=True)
-        for gap in gaps(target)
+        for gap in gaps(target, start)
     ]
     stops = rows.add([gap for gap, _ in barriers], "the target", len(barriers))
     gradients: list[int | str] = []
@@ -180,5 +181,14 @@ def jump_model(
     plan = rows.plan(running, stops, most_steps)
     terms = np.column_stack([np.maximum(*map(divergence, ratios)), *chord(*ratios)]).tolist()
     jumps = [(rows[rate], a, b, c) for rate, (a, b, c) in zip(rates, terms, strict=True)]
-    model = _core.jump_model(plan, jumps, _sparse.parts(sparse.csr_array(process.changes)))
+    model = _core.jump_model(
+        plan, jumps, _sparse.parts(sparse.csr_array(process.changes)), _is_decimal(process)
+    )
     return model, list(goal.prizes), rows.has_python
+
+
+def _is_decimal(process: JumpProcess) -> bool:
+    """Whether its states are whole millionths, though not whole numbers."""
+    numbers = np.append(process.changes, process.typical_start)
+    fixed = all(isinstance(each, float) or each.discrete for each in process.start)
+    return bool(fixed and (numbers % 1).any() and np.array_equal(numbers.round(6), numbers))

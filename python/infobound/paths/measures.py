@@ -39,7 +39,7 @@ class Measure:
 
         if (rate is None) == (law is None):
             raise TypeError("give one of rate= and measure=")
-        self.mass = 1.0
+        self.mass, self._in_steps = 1.0, in_steps
         if rate is not None:
             rate = _checks.positive(rate, "the discount rate")
             self.mass = -1 / math.expm1(-rate) if in_steps else 1 / rate
@@ -65,9 +65,16 @@ class Measure:
                     f"the discount spans over {MOST_TERMS:,} steps; raise its rate, or ask for "
                     "the long run"
                 )
-            times = np.arange(first, last + 1)
+            atoms = getattr(getattr(law.law, "dist", law.law), "xk", None)
+            times = np.arange(first, last + 1) if atoms is None else atoms - atoms[0] + first
             weights = self.mass * np.exp(law.log_density(times))
             beyond = self.mass * float(law.beyond(1, times[-1:])[0])
+            if abs(weights.sum() + beyond - self.mass) > 1e-9 * self.mass or (
+                self._in_steps and (times % 1).any()
+            ):
+                raise ValueError(
+                    "this discrete measure's times must be whole numbers; shift or rescale it"
+                )
             return Nodes(times[weights > 0], weights[weights > 0], weights[weights > 0], beyond)
         low, high = (
             math.ceil(math.asinh(-math.log(each) / math.pi) / step) for each in (1e-17, tail)

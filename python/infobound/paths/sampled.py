@@ -21,6 +21,8 @@ from ..bounds.case import SIGNS
 from ..bounds.source import ENOUGH_SAMPLES, end_of
 from ..bounds.tails import pareto_shape, tail_length
 from ..bounds.tally import Tally
+from ..dispatch.dispatcher import Dispatcher
+from ..dispatch.fingerprint import fingerprint
 from . import steps
 from .measures import Measure
 from .processes import SDE
@@ -58,9 +60,14 @@ class Weighing:
 
     experiment: PathExperiment
     shifts: dict[Tilt, float]
+    step = 512
+
+    @property
+    def names(self) -> list[Any]:
+        return ["values", "unfinished", *self.shifts]
 
     def tally(self, first: int, n: int, threads: int, progress: bool | None) -> dict[Any, Tally]:
-        tallies = {key: Tally(independent=True) for key in ("values", "unfinished", *self.shifts)}
+        tallies = {key: Tally(independent=True) for key in self.names}
         for paths in self.experiment.run(first, n, threads, progress):
             tallies["values"].update(paths.values)
             tallies["unfinished"].update(paths.unfinished)
@@ -204,9 +211,9 @@ def bound_sampled(
     count: int,
     step: float | None,
     confidence: float,
-    threads: int,
-    progress: bool | None,
+    dispatcher: Dispatcher,
 ) -> PathBound:
+    threads, progress = dispatcher.threads, dispatcher.progress
     goal, risk = experiment.goal, (1 - confidence) / 2
     parts = [(experiment, 1.0, count)]
     if goal.discount is not None:
@@ -235,9 +242,11 @@ def bound_sampled(
 
     groups = {sign: _groups(pieces, sign) for sign in SIGNS.values()}
     ladders = {sign: [_ladder(group, sign, kl) for group in groups[sign]] for sign in groups}
-    for piece in pieces:
-        piece.tallies = Weighing(piece.experiment, piece.shifts).tally(
-            0, piece.count, threads, progress
+    for k, piece in enumerate(pieces):
+        # Another processor may round the pilot differently, and so choose other tilts.
+        key = f"{k} {fingerprint(list(piece.shifts.items()), piece.experiment.step)}"
+        piece.tallies = dispatcher.tally(
+            key, Weighing(piece.experiment, piece.shifts), 0, piece.count, "paths"
         )
     ends, reliable = zip(
         *(_end(pieces, groups[sign], ladders[sign], sign, kl) for sign in groups), strict=True

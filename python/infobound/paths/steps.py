@@ -8,6 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from .. import _streams
+from ..goals import Goal, leaves
+from .expressions import TIME, comparisons, function_of, in_numpy
 from .processes import SDE
 from .simulation import ExplosionError, PathExperiment
 
@@ -75,7 +77,7 @@ def _first_step(trial: PathExperiment, threads: int) -> float:
         if trial.window is None
         else replace(trial, window=(trial.window[1] / 2, 1.0)).longest
     )
-    most = longest / _FIRST_STEPS or 1.0
+    most = min(longest / _FIRST_STEPS or 1.0, _shortest_pulse(trial) / 16)
     step = most if most < math.inf else 0.01
     for _ in range(12 if trial.goal.targets else 0):
         try:
@@ -89,3 +91,22 @@ def _first_step(trial: PathExperiment, threads: int) -> float:
             break
         step = wanted
     return step
+
+
+def _shortest_pulse(trial: PathExperiment) -> float:
+    """The least time between two changes of the comparisons on the time alone."""
+    process, goal = trial.process, trial.goal
+    assert isinstance(process, SDE)
+    given = goal.running, getattr(trial.doubt, "size", 0.0), *goal.targets
+    functions = process.drift, process.noise, *(function_of(each, "a function") for each in given)
+    found = [c for f in functions if isinstance(f, list) for each in f for c in comparisons(each)]
+    clocks: list[Goal] = [each.left - each.right for each in found if leaves(each) == [TIME]]
+    if not clocks:
+        return math.inf
+    times = np.geomspace(1e-12, 1, 30_000) * min(trial.longest, 1e12)
+    values = in_numpy(clocks, "a comparison", len(clocks), 1)(times[:, None], times)
+    rows, columns = np.nonzero((values[1:] > 0) != (values[:-1] > 0))
+    before, after = values[rows, columns], values[rows + 1, columns]
+    changes = np.sort(times[rows] + np.diff(times)[rows] * before / (before - after))
+    lengths = np.diff(changes, prepend=0)
+    return float(lengths[lengths > 1e-9 * changes].min(initial=math.inf))

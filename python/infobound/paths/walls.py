@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from .._checks import Floats
 from ..goals import Goal, Operation
-from .expressions import gaps, in_numpy, uses_time
+from .expressions import Function, comparisons, gaps, in_numpy, uses_time
 from .goals import Plain
 
 
@@ -33,18 +34,30 @@ def nearest_wall(goal: Plain, start: float, sign: int, end: float) -> Wall:
     return found
 
 
+def thin_features(
+    functions: list[Function], start: float, widest: float
+) -> list[tuple[float, float]]:
+    """The middle and the width of each short stretch between the jumps of these expressions."""
+    parts = [each for function in functions if isinstance(function, list) for each in function]
+    jumps = sorted(
+        {place for each in parts for sign in (-1, 1) for place in _roots(each, start, sign)}
+    )
+    pairs = ((a + (b - a) / 2, b - a) for a, b in itertools.pairwise(jumps))
+    return [(middle, width) for middle, width in pairs if 1e-9 * widest < width < widest]
+
+
 def _values(goal: Goal, places: Floats) -> Floats:
     return in_numpy([goal], "the target", 1, 1)(places[:, None], places)[:, 0]
 
 
 def _roots(event: Goal, start: float, sign: int) -> list[float]:
     """Where each comparison in the event changes, so that even a thin target is found."""
+    return [place for each in comparisons(event) for place in _crossings(each, start, sign)]
+
+
+def _crossings(event: Operation, start: float, sign: int) -> list[float]:
     from scipy.optimize import brentq
 
-    if not isinstance(event, Operation):
-        return []
-    if not event.name.startswith("less"):
-        return _roots(event.left, start, sign) + _roots(event.right, start, sign)
     gap, places = (
         event.left - event.right,
         start + sign * np.append(0, np.geomspace(1e-12, 1e15, 20_000)),

@@ -47,6 +47,9 @@ def check_goals(goals: Mapping[str, Goal]) -> None:
 class Experiment:
     """With `doubted`, each sample is the mean of `inner` solves that share their block means."""
 
+    flow: Any
+    field: Any
+
     def __init__(
         self,
         flow: Darcy,
@@ -59,7 +62,8 @@ class Experiment:
     ) -> None:
         if not isinstance(flow, Darcy) or not isinstance(field, RandomField):
             raise TypeError(
-                f"simulate takes a Darcy problem and then a Field, not a {type(flow).__name__} "
+                "simulate takes a Darcy problem or a Simulator, and then a Field, not a "
+                f"{type(flow).__name__} "
                 f"and a {type(field).__name__}"
             )
         check_goals(goals)
@@ -71,7 +75,11 @@ class Experiment:
         self.doubted, self.inner, self.memory = doubted, inner, memory
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "plan"}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("plan", "sampler", "program")
+        }
 
     @cached_property
     def plan(self) -> Plan:
@@ -87,6 +95,29 @@ class Experiment:
             flow.kernel(sampler.mean, sampler._shared_bytes + sampler._thread_bytes),
         )
 
+    @property
+    def names(self) -> list[str]:
+        return list(self.goals)
+
+    @property
+    def step(self) -> int:
+        return _core.LANES
+
+    @property
+    def methods(self) -> tuple[str, str]:
+        return self.sampler.method, self.plan.kernel.method
+
+    @cached_property
+    def sampler(self) -> FieldSampler:
+        return self.plan.sampler
+
+    @cached_property
+    def program(self) -> Program:
+        """For the goals' supports, which need no sampler or solver."""
+        if "plan" in vars(self):
+            return self.plan.program
+        return Program(self.goals, FlowPlan(self.flow, self.goals.values(), self.memory).resolve)
+
     def with_field(self, field: RandomField) -> Experiment:
         """The same experiment on another field. It shares this one's plan for the flow."""
         other = Experiment(self.flow, field, self.goals, self.seed, None, 1, self.memory)
@@ -94,21 +125,29 @@ class Experiment:
         return other
 
     def _sampler(self) -> FieldSampler:
-        return self.field.sampler(
+        field: RandomField = self.field
+        return field.sampler(
             self.flow.grid, memory=self.memory if math.isfinite(self.memory) else None
         )
 
-    def tally(self, first: int, n: int, threads: int, progress: bool | None) -> dict[str, Tally]:
-        program, averaged = self.plan.program, self.doubted is not None
-        tallies = {
+    def _new_tallies(self) -> dict[str, Tally]:
+        averaged = self.doubted is not None
+        return {
             name: Tally(
-                program.support(name),
+                self.program.support(name),
                 event=goal.is_event and not averaged,
                 averaged=averaged,
                 independent=True,
             )
             for name, goal in self.goals.items()
         }
+
+    def tally(self, first: int, n: int, threads: int, progress: bool | None) -> dict[str, Tally]:
+        program, averaged, tallies = (
+            self.plan.program,
+            self.doubted is not None,
+            self._new_tallies(),
+        )
         in_kernel = {} if averaged else program.registers
         in_python = [name for name in self.goals if name not in in_kernel]
         loop, batches = self._start(
@@ -123,19 +162,17 @@ class Experiment:
 
     def replay(self, name: str, first: int, n: int, threads: int) -> Iterator[tuple[int, Floats]]:
         """One goal's values, in batches, each with the index of its first sample."""
-        for start, values in self._start([], [name], first, n, threads, None)[1]:
+        for start, values in self._batches([name], first, n, threads, None):
             yield start, values[name]
 
     def values(self, first: int, n: int, threads: int, progress: bool | None) -> dict[str, Floats]:
         """Every goal's value in each sample."""
-        chunks = [
-            each for _, each in self._start([], list(self.goals), first, n, threads, progress)[1]
-        ]
+        chunks = [each for _, each in self._batches(self.names, first, n, threads, progress)]
         return {name: np.concatenate([each[name] for each in chunks]) for name in self.goals}
 
     def fields(self, first: int, n: int, threads: int) -> Floats:
         """The fields behind these samples, with one row each; averaged, if they are nested."""
-        drawn = self.plan.sampler.sample(
+        drawn = self.sampler.sample(
             n * self.inner, seed=self.seed, first=first * self.inner, threads=threads
         )
         return (
@@ -153,6 +190,11 @@ class Experiment:
         return np.column_stack(
             [law.from_normals(z) for law, z in zip(laws, normals.T, strict=True)]
         )
+
+    def _batches(
+        self, names: list[str], first: int, n: int, threads: int, progress: bool | None
+    ) -> Iterator[tuple[int, dict[str, Floats]]]:
+        return self._start([], names, first, n, threads, progress)[1]
 
     def _start(
         self,

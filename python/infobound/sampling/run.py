@@ -20,14 +20,34 @@ _PIECE = 2**20
 
 
 class Run(Tabular, Mapping[str, Tally]):
-    """A `Tally` for each goal. It can draw its samples again, so it need not store them."""
+    """A `Tally` for each goal. It can draw its samples again, so it need not store them.
 
-    def __init__(self, experiment: Experiment, indices: range, tallies: dict[str, Tally]) -> None:
-        self._experiment, self._indices, self._tallies = experiment, indices, tallies
+    Attributes:
+        stopped_by: "precision" or "time limit", if one of those ended it.
+    """
+
+    def __init__(
+        self,
+        source: Experiment | int,
+        indices: range,
+        tallies: dict[str, Tally],
+        stopped_by: str | None = None,
+    ) -> None:
+        self._source, self._indices, self._tallies = source, indices, tallies
+        self.stopped_by = stopped_by
+
+    @property
+    def _experiment(self) -> Experiment:
+        if isinstance(self._source, int):
+            raise ValueError(
+                "a run from a file holds only its tallies; call simulate with that checkpoint to "
+                "draw its samples again"
+            )
+        return self._source
 
     @property
     def seed(self) -> int:
-        return self._experiment.seed
+        return self._source if isinstance(self._source, int) else self._source.seed
 
     @property
     def count(self) -> int:
@@ -36,7 +56,7 @@ class Run(Tabular, Mapping[str, Tally]):
     @property
     def methods(self) -> tuple[str, str]:
         """How the field was sampled, and how the flow was solved."""
-        return self._experiment.plan.sampler.method, self._experiment.plan.kernel.method
+        return self._experiment.methods
 
     def __getitem__(self, name: str) -> Tally:
         if name not in self._tallies:
@@ -72,11 +92,11 @@ class Run(Tabular, Mapping[str, Tally]):
             or not math.isclose(root.nominal, self[name].mean, abs_tol=1e-9 * spread)
         ):
             raise ValueError(f"worst_field needs a Bound made from run[{name!r}]")
-        total, weighted = 0.0, np.zeros(self._experiment.flow.grid.cells)
+        total, weighted = 0.0, np.zeros(())
         for values, fields in self._pairs(name, threads):
             weights = np.exp(bound._log_weights(side, values))
             total += weights.sum()
-            weighted += np.einsum("i,ij->j", weights, fields)
+            weighted = weighted + np.einsum("i,ij->j", weights, fields)
         if not total:
             raise ValueError("the worst case lies beyond every sample; lower the budget")
         return (weighted / total).reshape(self._experiment.flow.grid.shape)
@@ -98,6 +118,8 @@ class Run(Tabular, Mapping[str, Tally]):
     def _pairs(self, name: str, threads: int | None) -> Iterator[tuple[Floats, Floats]]:
         """A goal's values and their fields, in pieces whose size depends only on the problem."""
         experiment, threads = self._experiment, _checks.threads(threads)
+        if self[name].failed or experiment.flow.grid is None:
+            raise ValueError("this needs a run on fields, in which no sample failed")
         size = max(_PIECE // (experiment.flow.grid.cells * experiment.inner), 8)
         waiting, start = np.empty(0), self._indices.start
         for first, chunk in self._replay(name, threads):
@@ -116,7 +138,16 @@ class Run(Tabular, Mapping[str, Tally]):
     def _table(self) -> Table:
         rows = [["goal", "mean", "standard error", "support"]]
         for name, tally in self.items():
-            error = math.sqrt(tally.variance / tally.count)
+            mean, error = (
+                (tally.mean, math.sqrt(tally.variance / tally.count))
+                if tally.count
+                else (math.nan,) * 2
+            )
             limits = " to ".join(map(figure, tally.support))
-            rows.append([str(name), figure(tally.mean, 6), figure(error, 2), limits])
-        return Table(f"{self.count:,} samples of the nominal model, seed {self.seed}", rows)
+            rows.append([str(name), figure(mean, 6), figure(error, 2), limits])
+        failed = max(each.failed for each in self.values())
+        notes = [f"The {self.stopped_by} stopped it."] * bool(self.stopped_by)
+        notes += [f"{failed:,} runs failed. These means leave them out; a bound does not."] * bool(
+            failed
+        )
+        return Table(f"{self.count:,} samples of the nominal model, seed {self.seed}", rows, notes)

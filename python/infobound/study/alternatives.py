@@ -14,8 +14,8 @@ from ..fields.derived import Stored
 from ..fields.field import Field
 from ..fields.sequential import Planned, SequentialPlan
 from ..fitting.measurements import Measurements
-from ..flow.darcy import Darcy
 from ..mesh import Space
+from ..sampling.outside import Solver
 from .connected import connected
 from .evidence import Tails
 from .site import wells_for
@@ -34,7 +34,7 @@ class Group(NamedTuple):
     """Models of one kind. `size` is the number of samples, if they have only so many."""
 
     name: str
-    flow: Darcy
+    flow: Solver
     fields: Sequence[RandomField]
     tails: Tails
     size: int | None = None
@@ -65,15 +65,15 @@ class Own(NamedTuple):
     """One of the user's alternatives, checked. With no fields, it is a scenario for the flow."""
 
     name: str
-    flow: Darcy
+    flow: Solver
     fields: tuple[RandomField, ...]
     size: int | None = None
 
 
-def read_own(given: Any, flow: Darcy, data: Measurements) -> list[Own]:
+def read_own(given: Any, flow: Solver, data: Measurements) -> list[Own]:
     if given is None:
         return []
-    if isinstance(given, RandomField | Darcy | np.ndarray) or _is_pair(given):
+    if isinstance(given, RandomField | Solver | np.ndarray) or _is_pair(given):
         given = [given]
     if not isinstance(given, Mapping | Sequence) or isinstance(given, str):
         raise TypeError(
@@ -97,11 +97,14 @@ def read_own(given: Any, flow: Darcy, data: Measurements) -> list[Own]:
 
 def _is_pair(given: Any) -> bool:
     """Of a problem and its field."""
-    return isinstance(given, tuple) and [isinstance(each, Darcy) for each in given] == [True, False]
+    return isinstance(given, tuple) and [isinstance(each, Solver) for each in given] == [
+        True,
+        False,
+    ]
 
 
-def _own(name: str, given: Any, flow: Darcy, data: Measurements) -> Own:
-    if isinstance(given, Darcy):
+def _own(name: str, given: Any, flow: Solver, data: Measurements) -> Own:
+    if isinstance(given, Solver):
         wells_for(given.grid, data.points, data.values)
         return Own(name, given, ())
     if _is_pair(given):
@@ -132,7 +135,7 @@ def _own(name: str, given: Any, flow: Darcy, data: Measurements) -> Own:
 
 
 def groups(
-    flow: Darcy,
+    flow: Solver,
     nominal: Field,
     refits: Sequence[Field],
     regional: Sequence[Field],

@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks, _memory, _streams
+from .._atomic import PathLike
+from ..dispatch.dispatcher import Dispatcher
+from ..dispatch.fingerprint import fingerprint
 from ..fields.block_means import BlockMeans
 from ..fitting.comparison import Comparison
 from ..fitting.measurements import Measurements
@@ -16,6 +19,7 @@ from ..fitting.result import Fit
 from ..flow.darcy import Darcy
 from ..goals import Goal
 from ..sampling.experiment import check_goals
+from ..sampling.outside import Simulator
 from . import alternatives as models
 from . import budgets, candidates, regional, wording
 from .finding import Judge, Rule, checked_limit
@@ -31,7 +35,7 @@ _HYBRID_INNER = 16
 
 
 def assess(
-    flow: Darcy,
+    flow: Darcy | Simulator,
     points: ArrayLike,
     log_values: ArrayLike,
     goals: Mapping[str, Goal],
@@ -51,6 +55,8 @@ def assess(
     threads: int | None = None,
     memory: float | None = None,
     progress: bool | None = None,
+    executor: Any = None,
+    checkpoint: PathLike | None = None,
 ) -> Study:
     """Fits fields to wells, and bounds each goal over the models that the wells leave open.
 
@@ -74,20 +80,42 @@ def assess(
         refits: the number of bootstrap alternatives.
         samples_each: of each alternative. A rare event gets more.
         confidence: for the sampling error alone.
+        executor, checkpoint: as for `simulate`. A resumed study fits its models again.
 
     Returns:
         A `Study`, which maps each goal's name to a `Finding`, a kind of `Bound`.
     """
-    if not isinstance(flow, Darcy):
-        raise TypeError(f"assess takes a Darcy problem first, not a {type(flow).__name__}")
+    if not isinstance(flow, Darcy | Simulator) or flow.grid is None:
+        raise TypeError(
+            f"assess takes a Darcy problem, or a Simulator with a grid, first; not {flow!r:.60}"
+        )
     check_goals(goals)
     data, notes = wells_for(flow.grid, points, log_values)
     own = models.read_own(alternatives, flow, data)
+    if any(
+        getattr(each, "on_failure", "stop") != "stop" for each in (flow, *(x.flow for x in own))
+    ):
+        raise ValueError(
+            "a study cannot choose a budget around failed runs; leave on_failure out, or return "
+            "a cautious value"
+        )
     kind = budgets.kind_of(budget, flow, own)
     stated = _limits(limits, goals, kind)
     effort = Effort.checked(samples, refits, samples_each, confidence, len(goals))
-    seed, threads = _streams.seed_or_fresh(seed), _checks.threads(threads)
     room = _memory.limit(memory)
+
+    def about() -> dict[str, Any]:
+        fitted = None if fits is None else [each.field for each in _own_fits(fits, data)]
+        options = trend, nugget_is_error, non_gaussian, effort.refits, kind, memory and room
+        blocks = budget if kind == "hybrid" else None
+        return {
+            "model": fingerprint(
+                flow, data.points, data.values, goals, own, fitted, blocks, options
+            )
+        }
+
+    dispatcher = Dispatcher(seed, threads, progress, executor, checkpoint, about)
+    seed, threads = dispatcher.seed, dispatcher.threads
 
     compared = (
         candidates.default_fits(data, trend, threads, progress)
@@ -103,13 +131,9 @@ def assess(
     nominal = planned.conditioned()
 
     # Only a goal budget allows for the shared plan's approximation, by being measured through it.
-    runner = Runner(
-        flow, planned if kind == "goal" else nominal, goals, seed, threads, room, progress
-    )
+    runner = Runner(flow, planned if kind == "goal" else nominal, goals, room, dispatcher)
     runner.run_nominal(0, 1)
-    refitted = candidates.bootstrap(
-        compared, effort.refits, _streams.child(seed, 1), threads, progress
-    )
+    refitted = candidates.bootstrap(compared, effort.refits, _streams.child(seed, 1), dispatcher)
     candidates.check_trend(refitted, flow.grid)
     wider = []
     if regional.leave_much_unseen(flow.grid, data.points):
@@ -124,6 +148,7 @@ def assess(
     averages = {}
     if isinstance(budget, BlockMeans):
         averages = runner.run_hybrid(nominal, budget, max(effort.samples // 4, 100), _HYBRID_INNER)
+    runner.dispatcher = dispatcher.local()
     judges = {name: Judge(evidence[name], Rule(kind, size, averages.get(name))) for name in goals}
 
     notes = [

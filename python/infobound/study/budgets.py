@@ -12,6 +12,7 @@ from ..fields.conditioned import ConditionedField
 from ..fields.divergence import Reference
 from ..fields.sequential import Planned
 from ..flow.darcy import Darcy
+from ..sampling.outside import Solver
 from .alternatives import Group, Own
 from .evidence import left_out
 
@@ -19,13 +20,13 @@ from .evidence import left_out
 MOST_FIELD_CELLS = 4096
 
 
-def kind_of(budget: Any, flow: Darcy, own: Sequence[Own]) -> str:
+def kind_of(budget: Any, flow: Solver, own: Sequence[Own]) -> str:
     if isinstance(budget, str):
         kind = _checks.choice(budget, "budget (or give a number, or BlockMeans)", ("goal", "field"))
     elif isinstance(budget, BlockMeans):
         kind = "hybrid"
-        if budget.grid != flow.grid:
-            raise ValueError("a hybrid budget's BlockMeans must be on the flow problem's own grid")
+        if budget.grid != flow.grid or not isinstance(flow, Darcy):
+            raise ValueError("a hybrid budget's BlockMeans must be on a Darcy problem's own grid")
     else:
         _checks.non_negative(budget, "a fixed budget")
         return "fixed"

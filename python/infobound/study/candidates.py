@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import _core, _streams
 from .._pacing import batches
+from ..dispatch.dispatcher import Dispatcher
 from ..fields.covariance import Exponential, Matern
 from ..fields.field import Field
 from ..fields.matrix import points_of
@@ -76,16 +77,18 @@ def check_trend(refits: Sequence[Field], space: Space) -> None:
         )
 
 
-def bootstrap(
-    fits: Comparison, n: int, seed: int, threads: int, progress: bool | None = None
-) -> list[Field]:
+def bootstrap(fits: Comparison, n: int, seed: int, dispatcher: Dispatcher) -> list[Field]:
     """Each model gets refits by its weight. Any first few of the list are shared out likewise."""
     golden = (np.arange(n) * 0.6180339887498949) % 1
     chosen = np.searchsorted(np.cumsum(fits.weights)[:-1], golden, "right")
     refits = {
         k: iter(
             fits[k].bootstrap(
-                count, _streams.child(seed, k), threads=threads, progress=progress and None
+                count,
+                _streams.child(seed, k),
+                threads=dispatcher.stated_threads,
+                progress=dispatcher.progress and None,
+                executor=dispatcher.executor,
             )
         )
         for k, count in enumerate(np.bincount(chosen).tolist())

@@ -45,7 +45,7 @@ def gather(
     runner: Runner, groups: Sequence[Group], effort: Effort, limits: Mapping[str, Limit]
 ) -> tuple[dict[str, Evidence], list[str]]:
     """Each goal's evidence, and notes on the finer mesh."""
-    goals = runner.nominal.goals
+    goals, supports = runner.nominal.goals, runner.supports(groups)
     counts = [g.size or effort.samples_each * (_ALONE if len(g.fields) == 1 else 1) for g in groups]
     nominal = runner.run_nominal(0, effort.samples)
     # The user's own come last, and run first, so that a mistake in one shows early.
@@ -58,7 +58,7 @@ def gather(
         )
         return Evidence(
             _checks.frozen(nominal[name]),
-            runner.support(name),
+            supports[name],
             goals[name].is_event,
             tuple(outcomes),
             finer.get(name),

@@ -13,7 +13,7 @@ from ..bounds.case import SIGNS
 from ..fields.conditioned import ConditionedField
 from ..fitting.comparison import Comparison
 from ..fitting.diagnostics import Normality
-from ..flow.darcy import Darcy
+from ..sampling.outside import Solver
 from . import wording
 from .alternatives import Group
 from .evidence import Statistic
@@ -79,8 +79,9 @@ class Study(Tabular, Mapping[str, Finding]):
         return None if isinstance(self._models_or_record, Basis) else self._models_or_record
 
     @property
-    def flow(self) -> Darcy:
-        return self._basis.runner.nominal.flow
+    def flow(self) -> Solver:
+        flow: Solver = self._basis.runner.nominal.flow
+        return flow
 
     @property
     def fits(self) -> Comparison:

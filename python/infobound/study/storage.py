@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import json
 import math
 import zlib
@@ -10,11 +9,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .. import _checks, _json, _memory
 from .._atomic import PathLike, write_text
-from .._checks import Floats
 from .._version import __version__
 from .evidence import Evidence, Outcomes, Tails
 from .finding import Judge, Rule
@@ -90,10 +86,11 @@ def _judge_as_data(judge: Judge) -> dict[str, Any]:
         "support": evidence.support,
         "is_event": evidence.is_event,
         "risk": evidence.risk,
-        "budget": {"kind": rule.kind, "size": rule.size, "averages": _packed(rule.averages)},
-        **{name: _packed(getattr(evidence, name)) for name in ("nominal", "finer", "driver")},
+        "budget": {"kind": rule.kind, "size": rule.size, "averages": _json.packed(rule.averages)},
+        **{name: _json.packed(getattr(evidence, name)) for name in ("nominal", "finer", "driver")},
         "groups": [
-            {"name": g.name, "tails": g.tails, "values": _packed(g.values)} for g in evidence.groups
+            {"name": g.name, "tails": g.tails, "values": _json.packed(g.values)}
+            for g in evidence.groups
         ],
     }
 
@@ -104,30 +101,9 @@ def _judge(data: dict[str, Any]) -> Judge:
     if risk < 4e-4:
         raise ValueError("the confidence is too high")
     groups = (
-        Outcomes(g["name"], Tails(*g["tails"]), _unpacked(g["values"])) for g in data["groups"]
+        Outcomes(g["name"], Tails(*g["tails"]), _json.unpacked(g["values"])) for g in data["groups"]
     )
-    nominal, finer, driver = (_unpacked(data[name]) for name in ("nominal", "finer", "driver"))
+    nominal, finer, driver = (_json.unpacked(data[name]) for name in ("nominal", "finer", "driver"))
     evidence = Evidence(nominal, (low, high), data["is_event"], tuple(groups), finer, driver, risk)
     size = None if budget["size"] is None else float(budget["size"])
-    return Judge(evidence, Rule(budget["kind"], size, _unpacked(budget["averages"])))
-
-
-def _packed(values: Floats | None) -> dict[str, Any] | None:
-    if values is None:
-        return None
-    data = zlib.compress(values.astype("<f8").tobytes(), 1)
-    return {"shape": values.shape, "data": base64.b64encode(data).decode()}
-
-
-def _unpacked(packed: dict[str, Any] | None) -> Any:
-    if packed is None:
-        return None
-    size = 8 * math.prod(_checks.whole(n, "a length") for n in packed["shape"])
-    _memory.require(3 * size, math.inf, "opening this study")
-    stream = zlib.decompressobj()
-    data = stream.decompress(base64.b64decode(packed["data"], validate=True), size + 1)
-    if not stream.eof:
-        raise ValueError("an array is cut short")
-    return _checks.frozen(
-        _checks.finite(np.frombuffer(data, "<f8").reshape(packed["shape"]), "an array")
-    )
+    return Judge(evidence, Rule(budget["kind"], size, _json.unpacked(budget["averages"])))

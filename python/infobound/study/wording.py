@@ -11,6 +11,7 @@ import numpy as np
 from .._tables import digits_for, figure
 from ..bounds.case import Case
 from ..flow.darcy import Darcy
+from ..sampling.outside import Solver
 from .alternatives import CONNECTED
 from .evidence import Evidence, Outcomes, Statistic
 
@@ -130,7 +131,21 @@ def remarks(number: Number, shift: float | None, evidence: Evidence) -> list[str
     return found
 
 
-def held_fixed(flow: Darcy, trend: str, scenarios: bool) -> list[str]:
+def held_fixed(flow: Solver, trend: str, scenarios: bool) -> list[str]:
+    physics = (
+        _conditions(flow, scenarios)
+        if isinstance(flow, Darcy)
+        else ["The simulator is right.", "So are all its inputs but the field."]
+    )
+    return [
+        *physics,
+        f"The mesh: {' x '.join(map(str, flow.grid.shape))} cells, each with the conductivity of "
+        "its centre.",
+        f"The wells are a fair sample of one stationary field with a {trend} mean.",
+    ]
+
+
+def _conditions(flow: Darcy, scenarios: bool) -> list[str]:
     def listed(values: dict[str, object]) -> str:
         return ", ".join(f"{name} ({_shown(value)})" for name, value in values.items())
 
@@ -156,9 +171,6 @@ def held_fixed(flow: Darcy, trend: str, scenarios: bool) -> list[str]:
     return [
         "Flow is steady and confined.",
         f"The boundaries and rates{', apart from your other scenarios' * scenarios}: {stated}.",
-        f"The mesh: {' x '.join(map(str, flow.grid.shape))} cells, each with the conductivity of "
-        "its centre.",
-        f"The wells are a fair sample of one stationary field with a {trend} mean.",
     ]
 
 

@@ -1,0 +1,1 @@
+"""Runs numbered samples on an executor, and keeps their progress in a file."""

@@ -1,0 +1,64 @@
+"""What runs on an executor's workers. Each keeps its jobs, and so their plans, between tasks."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import importlib.util
+import os
+import pickle
+import threading
+import time
+from typing import Any, NamedTuple
+
+from .. import _checks
+
+_MOST_KEPT = 3
+_jobs: dict[str, Any] = {}
+_lock = threading.Lock()
+
+
+class Parcel(NamedTuple):
+    token: str
+    payload: bytes
+
+
+def parcel(job: Any) -> Parcel:
+    """With cloudpickle, if that is installed, so that lambdas can travel."""
+    pickler = (
+        importlib.import_module("cloudpickle")
+        if importlib.util.find_spec("cloudpickle")
+        else pickle
+    )
+    try:
+        payload = pickler.dumps(job)
+    except (pickle.PicklingError, AttributeError, TypeError, ValueError) as error:
+        raise TypeError(
+            f"the model cannot be sent to an executor's workers ({error}); define its functions "
+            "at the top of a module, or install cloudpickle. A compiled callback can use "
+            "threads= only."
+        ) from None
+    return Parcel(hashlib.sha256(payload).hexdigest(), payload)
+
+
+def work(
+    token: str, payload: bytes | None, method: str, first: int, count: int, threads: int | None
+) -> tuple[Any, float] | None:
+    """The result and its seconds; or None, to ask for the job itself."""
+    with _lock:
+        if token not in _jobs and payload is None:
+            return None
+        job = _jobs[token] = _jobs.pop(token) if token in _jobs else pickle.loads(payload or b"")
+        while len(_jobs) > _MOST_KEPT:
+            del _jobs[next(iter(_jobs))]
+    # An executor usually has a worker for each core.
+    if threads is None:
+        threads = (
+            _checks.threads(None) if "OMP_NUM_THREADS" in os.environ or _checks.local_ranks() else 1
+        )
+    return timed(job, method, first, count, threads)
+
+
+def timed(job: Any, method: str, first: int, count: int, threads: int) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return getattr(job, method)(first, count, threads, False), time.perf_counter() - started

@@ -1,0 +1,216 @@
+"""Checkpoints, shards and early stopping."""
+
+import contextlib
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import infobound as ib
+import jobs
+from cases import write_case
+from helpers import ROOT
+from infobound.cli import main
+from infobound.dispatch import checkpoint, pieces
+
+COIN = (
+    ib.Simulator(lambda x: x[:, 0], vectorised=True),
+    {"x": stats.uniform()},
+    {"heads": ib.Result() < 0.3},
+)
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "run.json"
+
+
+@pytest.fixture
+def often(monkeypatch):
+    monkeypatch.setattr(checkpoint, "SAVE_SECONDS", 0.0)
+    monkeypatch.setattr(pieces, "TASK_SECONDS", 0.002)
+
+
+def test_the_same_call_resumes_and_a_larger_one_extends(file):
+    first = jobs.simulate(5000, None, checkpoint=file)
+    assert (
+        dict(ib.load_run(file)) == dict(first) == dict(jobs.simulate(5000, None, checkpoint=file))
+    )
+    assert dict(jobs.simulate(12_345, None, checkpoint=file)) == dict(
+        jobs.simulate(12_345, first.seed)
+    )
+    assert list(file.parent.iterdir()) == [file]
+
+
+@pytest.mark.slow
+def test_a_run_that_is_killed_at_random_moments(file):
+    n, counts = 600_000, []
+    for delay in np.random.default_rng(0).uniform(0.1, 0.45, 6):
+        with subprocess.Popen(
+            [sys.executable, jobs.__file__, "kill", file, str(n)], stdout=subprocess.PIPE
+        ) as child:
+            child.stdout.readline()
+            time.sleep(delay)
+            child.kill()
+        counts += (
+            [each.length for each in checkpoint.read(file).entries.values()]
+            if file.exists()
+            else []
+        )
+    assert counts == sorted(counts)
+    assert 0 < counts[0] < n
+    assert dict(jobs.simulate(n, checkpoint=file)) == dict(jobs.simulate(n))
+
+
+def test_a_failed_write_loses_nothing(file, often, monkeypatch):
+    jobs.simulate(1000, checkpoint=file)
+    before = file.read_bytes()
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("os.fsync", full)
+        with pytest.warns(RuntimeWarning, match="was not updated"):
+            assert dict(jobs.simulate(checkpoint=file)) == dict(jobs.simulate())
+    assert [each.read_bytes() for each in file.parent.iterdir()] == [before]
+    assert dict(jobs.simulate(checkpoint=file)) == dict(jobs.simulate())
+
+
+@pytest.mark.parametrize("job", [jobs.assess, jobs.path_bound])
+def test_an_interrupted_study_or_path_bound_resumes(job, file, often, monkeypatch):
+    put, calls = checkpoint.Checkpoint.put, []
+
+    def interrupted(self, key, entry):
+        put(self, key, entry)
+        calls.append(key)
+        if len(calls) % 4 == 0 and len(calls) < 13:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(checkpoint.Checkpoint, "put", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        job(checkpoint=file)
+    for _ in range(2):
+        with contextlib.suppress(KeyboardInterrupt):
+            job(checkpoint=file)
+    assert str(job(checkpoint=file)) == str(job())
+    calls.clear()
+    job(checkpoint=file)
+    assert not calls
+
+
+def scaled(factor):
+    return ib.Simulator(lambda x: factor * x[0]), {"x": stats.norm()}, {"y": ib.Result()}, 10, 1
+
+
+def test_another_run_or_a_damaged_file_is_refused_and_left_alone(file):
+    jobs.simulate(1000, checkpoint=file)
+    good = file.read_text()
+    for content, call, message in [
+        (good, lambda: jobs.simulate(seed=2, checkpoint=file), "another seed"),
+        (
+            good,
+            lambda: jobs.simulate(
+                field=jobs.FIELD.with_parameters({"length": 3.001}), checkpoint=file
+            ),
+            "another model",
+        ),
+        (good, lambda: jobs.assess(checkpoint=file), "another model"),
+        (good, lambda: jobs.simulate(500, checkpoint=file), "already holds 1,000"),
+        (good[:-40], lambda: jobs.simulate(checkpoint=file), "is damaged"),
+        (good.replace('"count": 1000', '"count": 1001'), lambda: ib.load_run(file), "is damaged"),
+        (
+            good.replace('"format_version": 1', '"format_version": 2'),
+            lambda: ib.load_run(file),
+            "upgrade",
+        ),
+        ("x,y\n1,2\n", lambda: jobs.simulate(checkpoint=file), "not a checkpoint"),
+    ]:
+        file.write_text(content)
+        with pytest.raises(ValueError, match=message):
+            call()
+        assert file.read_text() == content
+    file.unlink()
+    ib.simulate(*scaled(2), checkpoint=file)
+    ib.simulate(*scaled(2), checkpoint=file)
+    with pytest.raises(ValueError, match="another model"):
+        ib.simulate(*scaled(3), checkpoint=file)
+
+
+def test_the_first_checkpoint_format_still_opens_and_resumes(file):
+    shutil.copy(ROOT / "tests/reference/checkpoint-format-1.json", file)
+    assert ib.load_run(file)["outflow"].mean == pytest.approx(jobs.simulate(40)["outflow"].mean)
+    assert jobs.simulate(100, checkpoint=file)["outflow"].mean == pytest.approx(
+        jobs.simulate(100)["outflow"].mean
+    )
+
+
+def test_shards_merge_exactly_and_faults_are_refused(tmp_path, file):
+    files = [tmp_path / f"{k}.json" for k in range(3)]
+    for k, each in enumerate(files):
+        jobs.simulate(10_001, shard=(k, 3), checkpoint=each)
+    assert (
+        dict(ib.merge(files[::-1], file)) == dict(ib.load_run(file)) == dict(jobs.simulate(10_001))
+    )
+    assert dict(jobs.simulate(11_000, checkpoint=file)) == dict(jobs.simulate(11_000))
+    jobs.simulate(
+        10_001,
+        field=ib.Field(ib.Exponential(2.0, 3.0)),
+        shard=(2, 3),
+        checkpoint=tmp_path / "other.json",
+    )
+    record = checkpoint.read(files[2])
+    checkpoint.write(
+        tmp_path / "short.json",
+        record._replace(entries={"run": record.entries["run"]._replace(length=5)}),
+    )
+    for last, message in [
+        ([], "missing: 2"),
+        (files[1:], "both shard 1"),
+        ([tmp_path / "other.json"], "another model"),
+        ([tmp_path / "short.json"], "only 5 of"),
+        ([file], "not a shard"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            ib.merge(files[:2] + last)
+    with pytest.raises(FileExistsError):
+        ib.merge(files, files[0])
+
+
+def test_shards_from_the_command_line(tmp_path, file, capsys):
+    case, files = str(write_case(tmp_path)), [str(tmp_path / f"{k}.json") for k in range(2)]
+    for k, each in enumerate(files):
+        assert (
+            main(["simulate", case, "--samples", "3e3", "--shard", f"{k}/2", "--checkpoint", each])
+            == 0
+        )
+    assert main(["merge", files[0]]) == 2
+    assert main(["merge", *files, "--out", str(file)]) == 0
+    assert dict(ib.load_run(file)) == dict(ib.read_case(case).simulate(3000))
+    assert main(["bound", str(file), "--kl", "0.1", "--column", "flood"]) == 0
+    assert "guaranteed at 95% confidence from 3,000 samples" in capsys.readouterr().out
+
+
+def test_a_run_stops_at_its_precision_and_pays_for_its_looks():
+    run = ib.simulate(*COIN, 10**7, 1, precision=0.01)
+    found, plain = (
+        ib.bound(each["heads"], kl=0.0) for each in (run, ib.simulate(*COIN, run.count, 1))
+    )
+    assert (run.stopped_by, found.nominal) == ("precision", plain.nominal)
+    assert 0.02 / 1.3 < found.upper - found.lower <= 0.02
+    assert (found.upper - found.lower) / (plain.upper - plain.lower) == pytest.approx(
+        stats.norm.isf(0.025 / run["heads"].looks) / 1.96, rel=0.02
+    )
+    assert ib.simulate(*COIN, 5000, 1, precision=1e-9).stopped_by is None
+
+
+def test_a_run_stops_at_its_time_limit_on_a_whole_count(file):
+    run = jobs.simulate(10**12, time_limit=0.2, checkpoint=file)
+    assert run.stopped_by == "time limit"
+    assert run["leak"].looks > 50
+    assert dict(run) == dict(jobs.simulate(run.count))
+    assert ib.load_run(file).count >= run.count
