@@ -27,12 +27,13 @@ Eigen::Matrix3d metric(const double* term) {
 // out = matrix(lane) * place, for every place.
 template <class Matrix>
 void transform(const std::vector<Place>& places, const Matrix& matrix, Place* out) {
-  Real entries[9];
-  std::fill_n(entries, 9, 0.0);
+  double by_lane[9][kLanes];
   for (int lane = 0; lane < kLanes; ++lane) {
     const Eigen::Matrix3d own = matrix(lane);
-    for (int k = 0; k < 9; ++k) entries[k].set(lane, own(k));
+    for (int k = 0; k < 9; ++k) by_lane[k][lane] = own(k);
   }
+  Real entries[9];
+  for (int k = 0; k < 9; ++k) entries[k] = Real::load(by_lane[k]);
   for (const Place& x : places) {
     for (int k = 0; k < 3; ++k)
       (*out)[k] = fma(entries[k], x[0], fma(entries[k + 3], x[1], entries[k + 6] * x[2]));

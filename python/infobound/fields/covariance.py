@@ -239,6 +239,11 @@ class SquaredExponential(Family):
 
     _smoothness = math.inf
 
+    def correlation(self, d: Floats) -> Floats:
+        # Its spectrum falls to rounding, whose square root shows in samples. The kernel's exp
+        # rounds differently on each instruction set, so they would not agree.
+        return np.exp(-np.square(np.minimum(d, 1e100)) / 2)
+
 
 class Spherical(Family):
     """The correlation 1 - 1.5 d + 0.5 d**3, which is zero beyond d = 1: `length` is its range."""

@@ -314,8 +314,8 @@ def bound_diffusion(process: Any, doubt: Any, goal: Plain, kl: float, accuracy: 
         )
     ends = [End(lower - errors[0], tilts[0]), End(upper + errors[2], tilts[1])]
     notes = [
-        f"The {name} side does not settle as the grid grows, so it is left open; it may be "
-        "infinite."
+        f"The {name} side does not settle as the grid grows, so it is left open; without a "
+        "horizon, this doubt may leave it no bound."
         for name, error in (("lower", errors[0]), ("upper", errors[2]))
         if error == math.inf
     ]
