@@ -43,6 +43,13 @@ def everything(**options):
     return dict(simulate(**options)), refits.log_likelihood.tolist(), ends, str(study)
 
 
+SCALE = 1.0
+
+
+def scaled(inputs):
+    return SCALE * inputs[0]
+
+
 class Doomed:
     """It kills its process, once, partway through a run."""
 

@@ -112,7 +112,7 @@ def test_a_worker_plans_once_and_gets_a_large_job_only_on_request(monkeypatch):
     assert 1 <= sum(sent) <= 2 < len(sent) - 4
 
 
-def test_the_first_failed_sample_is_the_one_reported():
+def test_failures_on_workers_name_their_cause(monkeypatch):
     def run(**options):
         simulator = ib.Simulator(lambda x: 1 / int(x[0] < 0.99))
         with pytest.raises(ib.SampleError) as caught:
@@ -121,6 +121,15 @@ def test_the_first_failed_sample_is_the_one_reported():
 
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         assert run(executor=pool) == run()
+        monkeypatch.setattr(jobs, "SCALE", 5.0)
+        with pytest.raises(ValueError, match="worker's copy of the model differs"):
+            ib.simulate(
+                ib.Simulator(jobs.scaled),
+                {"x": stats.uniform()},
+                {"y": ib.Result()},
+                9,
+                executor=pool,
+            )
         lock = threading.Lock()
         with pytest.raises(TypeError, match="cannot be sent"):
             ib.simulate(

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+import types
 
 import numpy as np
 import pytest
@@ -141,6 +142,51 @@ def test_another_run_or_a_damaged_file_is_refused_and_left_alone(file):
         ib.simulate(*scaled(3), checkpoint=file)
 
 
+SETTINGS = """
+import dataclasses, functools
+RATE, cache = 1, {}
+class Fixed:
+    factor = 2
+    def solve(self, x):
+        return self.factor * x + 3
+@dataclasses.dataclass
+class Model(Fixed):
+    shift: float = 4.0
+    def __call__(self, x):
+        cache[len(cache)] = x
+        return self.solve(x[0]) + self.shift * RATE * helper()
+@functools.lru_cache
+def helper():
+    return 5
+"""
+
+
+@pytest.mark.parametrize("digit", "12345")
+def test_a_change_anywhere_in_a_users_module_is_another_model(digit, file, monkeypatch):
+    def run(source):
+        module = types.ModuleType("settings")
+        module.__file__ = str(file.with_name("settings.py"))
+        monkeypatch.setitem(sys.modules, "settings", module)
+        exec(compile(source, module.__file__, "exec"), vars(module))
+        simulator = ib.Simulator(lambda x: module.Model()(x))
+        for _ in range(2):
+            ib.simulate(simulator, {"x": stats.norm()}, {"y": ib.Result()}, 10, 1, checkpoint=file)
+
+    run(SETTINGS)
+    run(SETTINGS)
+    with pytest.raises(ValueError, match="another model"):
+        run(SETTINGS.replace(digit, "9"))
+
+
+def test_another_histogram_is_another_model(file):
+    first, second = (
+        {"x": stats.rv_histogram(([1, 2], [0, top, 9]), density=False)()} for top in (1, 5)
+    )
+    ib.simulate(COIN[0], first, COIN[2], 10, 1, checkpoint=file)
+    with pytest.raises(ValueError, match="another model"):
+        ib.simulate(COIN[0], second, COIN[2], 10, 1, checkpoint=file)
+
+
 def test_the_first_checkpoint_format_still_opens_and_resumes(file):
     shutil.copy(ROOT / "tests/reference/checkpoint-format-1.json", file)
     assert ib.load_run(file)["outflow"].mean == pytest.approx(jobs.simulate(40)["outflow"].mean)
@@ -195,8 +241,9 @@ def test_shards_from_the_command_line(tmp_path, file, capsys):
     assert "guaranteed at 95% confidence from 3,000 samples" in capsys.readouterr().out
 
 
-def test_a_run_stops_at_its_precision_and_pays_for_its_looks():
-    run = ib.simulate(*COIN, 10**7, 1, precision=0.01)
+def test_a_run_stops_at_its_precision_and_pays_for_its_looks(file):
+    run = ib.simulate(*COIN, 10**7, 1, precision=0.01, checkpoint=file)
+    assert ib.load_run(file)["heads"].looks == run["heads"].looks
     found, plain = (
         ib.bound(each["heads"], kl=0.0) for each in (run, ib.simulate(*COIN, run.count, 1))
     )
@@ -213,4 +260,5 @@ def test_a_run_stops_at_its_time_limit_on_a_whole_count(file):
     assert run.stopped_by == "time limit"
     assert run["leak"].looks > 50
     assert dict(run) == dict(jobs.simulate(run.count))
-    assert ib.load_run(file).count >= run.count
+    assert (saved := ib.load_run(file).count) >= run.count
+    assert jobs.simulate(10**12, time_limit=1e-9, checkpoint=file).count == saved

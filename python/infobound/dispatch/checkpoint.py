@@ -105,6 +105,8 @@ class Checkpoint:
                 raise ValueError(
                     f"{path} is from another {key}{detail}; it was left as it is. Name another "
                     "file, or repeat the same call"
+                    + ". Each variable that the model's functions read counts, unless its name "
+                    "holds 'cache'" * (key == "model")
                 )
         if earlier is None:
             write(path, self._record)

@@ -56,8 +56,9 @@ class Simulator:
     >>> import infobound as ib
     >>> area = Simulator(lambda sides: sides[0] * sides[1])
     >>> sides = {"width": stats.uniform(1, 1), "length": stats.uniform(2, 2)}
-    >>> round(ib.simulate(area, sides, {"area": Result(support=(2, 8))}, 4000, seed=1)["area"].mean,
-    1) 4.5
+    >>> run = ib.simulate(area, sides, {"area": Result(support=(2, 8))}, 4000, seed=1)
+    >>> round(run["area"].mean, 1)
+    4.5
     """
 
     function: Callable[[Floats], Any]
@@ -217,6 +218,8 @@ class OutsideExperiment(Experiment):
                 raise TypeError("it returned None")
             if isinstance(returned, Mapping):
                 return _checks.floats(returned[key], "it").reshape(count)
+            if self.flow.vectorised and isinstance(returned, list | tuple) and np.ndim(returned[0]):
+                raise TypeError("a list of arrays is ambiguous; use np.column_stack, or a mapping")
             values = _checks.floats(returned, "it")
             if self.flow.vectorised and len(values) != count:
                 raise ValueError(f"it returned shape {values.shape} for {count} samples")

@@ -90,7 +90,7 @@ def simulate(
         return {
             "set of goals": list(map(str, goals)),
             "model": fingerprint(flow, field, goals, doubted, inner, memory and limit),
-            "shard": shard and [*shard, first, n],
+            "shard": shard and [*map(int, shard), first, n],
             "first": indices.start,
         }
 
@@ -101,6 +101,12 @@ def simulate(
         if shard and dispatcher.checkpoint:
             dispatcher.checkpoint.save(must=True)
         return Run(experiment, indices, tallies)
+    saved = dispatcher.checkpoint
+    if time_limit and saved and (entry := saved.get(shards.KEY)) and entry.length < n:
+        stopping.counts = sorted({*stopping.counts, entry.length})
     with closing(dispatcher.tallies(shards.KEY, experiment, first, stopping.counts)) as progressing:
         count, tallies, reason = stopping.run(progressing)
+    if saved and (entry := saved.get(shards.KEY)):
+        saved.put(shards.KEY, entry._replace(results=list(map(stopping.marked, entry.results))))
+        saved.save()
     return Run(experiment, indices[:count], tallies, reason)

@@ -54,7 +54,7 @@ class Stopping:
         kept, reason = None, None
         for count, tallies in progress:
             if count in self.counts:
-                kept = count, {name: self._marked(each) for name, each in tallies.items()}
+                kept = count, {name: self.marked(each) for name, each in tallies.items()}
                 if (
                     self._wanted
                     and count >= _LEAST_FOR_PRECISION
@@ -69,9 +69,9 @@ class Stopping:
         assert kept
         return *kept, reason
 
-    def _marked(self, tally: Tally) -> Tally:
+    def marked(self, tally: Tally) -> Tally:
         found = copy.copy(tally)
-        found._looks = len(self.counts)
+        found._looks = max(len(self.counts), tally.looks)
         return found
 
 
