@@ -29,7 +29,7 @@ def seconds(**options):
     problem = model((70, 50))
     ib.simulate(*problem, GOALS, 2000, 1, **options)
     started = time.perf_counter()
-    ib.simulate(*problem, GOALS, 100_000, 1, **options)
+    ib.simulate(*problem, GOALS, 300_000, 1, **options)
     return time.perf_counter() - started
 
 

@@ -13,7 +13,8 @@ from typing import Any
 from .. import _checks
 from . import workers
 
-TASK_SECONDS = 0.3
+# A task that travels lasts longer, to outweigh its messages.
+TASK_SECONDS, _TRAVELLING_SECONDS = 0.3, 1.0
 # A larger job is sent only to a worker that asks for it.
 _MOST_ATTACHED = 2**16
 
@@ -29,12 +30,15 @@ def checked_executor(executor: Any) -> Executor | None:
 
 
 class _Sizer:
-    """Tasks grow until each takes TASK_SECONDS. None crosses one of the `marks`, the last of which
+    """Tasks grow until each takes `seconds`. None crosses one of the `marks`, the last of which
     ends the range."""
 
-    def __init__(self, first: int, marks: Iterable[int], step: int, workers: int) -> None:
+    def __init__(
+        self, first: int, marks: Iterable[int], step: int, workers: int, seconds: float
+    ) -> None:
         self._next, self._marks = first, deque(each for each in marks if each > first)
         self._step, self._size, self._workers = step, step, workers
+        self._seconds = seconds
 
     def __bool__(self) -> bool:
         return bool(self._marks)
@@ -56,7 +60,7 @@ class _Sizer:
 
     def learn(self, count: int, seconds: float) -> None:
         self._size = max(
-            int(min(count * TASK_SECONDS / max(seconds, 1e-9), 16 * max(count, self._size))), 1
+            int(min(count * self._seconds / max(seconds, 1e-9), 16 * max(count, self._size))), 1
         )
 
 
@@ -85,7 +89,7 @@ def pieces(
         yield from _spread(job, method, first, marks, executor, threads)
         return
     own = _checks.threads(threads)
-    sizer = _Sizer(first, marks, job.step * (own if job.step > 1 else 1), 1)
+    sizer = _Sizer(first, marks, job.step * (own if job.step > 1 else 1), 1, TASK_SECONDS)
     while sizer:
         start, count = sizer.take()
         result, seconds = workers.timed(job, method, start, count, own)
@@ -99,7 +103,10 @@ def _spread(
     token, payload = workers.parcel(job)
     # Under MPI the calling rank has a core of its own, so it works too.
     remote, helps = _worker_count(executor), type(executor).__module__.startswith("mpi4py")
-    sizer, tasks = _Sizer(first, marks, job.step, remote + helps), deque[_Task]()
+    sizer, tasks = (
+        _Sizer(first, marks, job.step, remote + helps, _TRAVELLING_SECONDS),
+        deque[_Task](),
+    )
 
     def send(start: int, count: int, attach: bool) -> Future[Any]:
         return executor.submit(
