@@ -130,7 +130,7 @@ class _Values:
 
 
 def _experiment(process: Any, doubt: Any, goal: Plain, most_steps: int) -> PathExperiment:
-    if isinstance(process, Diffusion | Chain) or not isinstance(process, SDE | JumpProcess):
+    if isinstance(process, Diffusion) or not isinstance(process, SDE | JumpProcess):
         raise TypeError(
             f"only an SDE or a JumpProcess is simulated, not {process!r:.80}; a chain or a "
             "Diffusion is solved by paths.bound"

@@ -12,6 +12,7 @@ from scipy.special import rel_entr
 
 from .. import _checks
 from .._checks import Floats, Interval
+from ..bounds.source import clip
 from .chains import Chain
 from .evolution import Evolution
 from .general import Convex, integrated_end
@@ -91,7 +92,7 @@ def solve(listed: Listed, kl: float, guesses: Interval | None = None, slack: flo
             f"the baseline's mean, {problem.nominal:g}, lies outside the declared support; widen "
             "that"
         )
-    nominal = min(max(problem.nominal, support[0]), support[1])
+    nominal = clip(problem.nominal, support)
     if support[0] == support[1] or not (listed.doubted or kl):
         return Solved(nominal, [End(nominal, 0.0)] * 2, support)
     slack = max(slack, _SLACK * (len(listed.start) > _LARGE or problem.is_slow))
@@ -164,9 +165,7 @@ def _discounted(listed: Listed, kl: float, support: Interval) -> Solved:
         return lambda c: float(log_sum(logs + c * values)) + kl
 
     means = np.array([np.exp(logs - log_sum(logs)) @ values for logs in laws(listed.baseline)])
-    nominal = min(
-        max(float(nodes.weights @ means + nodes.beyond * means[-1]), support[0]), support[1]
-    )
+    nominal = clip(float(nodes.weights @ means + nodes.beyond * means[-1]), support)
     if support[0] == support[1] or not (listed.doubted or kl):
         return Solved(nominal, [End(nominal, 0.0)] * 2, support)
     ends, most = widest(support), 1e9 / (rates[1] - rates[0])
