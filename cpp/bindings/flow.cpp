@@ -1,6 +1,7 @@
 #include "bindings/sparse.hpp"
 #include "flow/column.hpp"
 #include "flow/network_flow.hpp"
+#include "flow/stacked.hpp"
 #include "sampling/arrays.hpp"
 
 namespace infobound {
@@ -116,6 +117,7 @@ void bind_flow(py::module_& module) {
       });
 
   py::class_<Flow, SharedFlow>(module, "Flow")
+      .def_property_readonly("outputs", &Flow::outputs)
       .def_property_readonly("workspace", &Flow::workspace)
       .def("solve", [](const Flow& self, const Array& conductivity) {
         check(conductivity.size() == self.cells() && self.given() == 0,
@@ -126,6 +128,10 @@ void bind_flow(py::module_& module) {
                       [&](const Real* in, Real* out) { self.solve(in, nullptr, out); });
         return solution;
       });
+
+  module.def("stacked_flow", [](const std::vector<SharedFlow>& flows) -> SharedFlow {
+    return std::make_shared<StackedFlow>(std::vector<std::shared_ptr<const Flow>>(flows.begin(), flows.end()));
+  });
 
   using End = std::pair<bool, double>;
   module.def("column",

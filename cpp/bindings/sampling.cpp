@@ -1,5 +1,6 @@
 #include "bindings/bindings.hpp"
 #include "sampling/field_model.hpp"
+#include "sampling/given_noise.hpp"
 #include "sampling/loop.hpp"
 
 namespace infobound {
@@ -12,6 +13,11 @@ void bind_sampling(py::module_& module) {
              [](std::shared_ptr<Sampler> sampler, const Array& mean,
                 std::shared_ptr<Flow> flow) -> std::shared_ptr<Model> {
                return std::make_shared<FieldModel>(sampler, view(mean), flow);
+             });
+
+  module.def("given_noise_model",
+             [](std::shared_ptr<Model> base, Index normals) -> std::shared_ptr<Model> {
+               return std::make_shared<GivenNoiseModel>(base, normals);
              });
 
   py::class_<Workspaces, std::shared_ptr<Workspaces>>(module, "Workspaces").def(py::init());

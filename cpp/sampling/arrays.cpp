@@ -5,6 +5,7 @@
 
 #include "lanes/memory.hpp"
 #include "lanes/parallel.hpp"
+#include "sampling/given_noise.hpp"
 
 namespace infobound {
 
@@ -21,22 +22,6 @@ void lanes_to_rows(const Real* packs, Index row_count, Index width, Index stride
       for (Index i = start; i < std::min(start + kTile, width); ++i)
         rows[lane * stride + i] = packs[i][lane];
 }
-
-namespace {
-
-class GivenNoise final : public Noise {
- public:
-  explicit GivenNoise(const Real* normals) : next_(normals) {}
-  void fill(Real* out, Index count) override {
-    std::copy_n(next_, count, out);
-    next_ += count;
-  }
-
- private:
-  const Real* next_;
-};
-
-}  // namespace
 
 void sample_fields(const Sampler& sampler, const Stream& stream, std::uint64_t first, Index count,
                    int threads, double* fields) {
@@ -57,7 +42,7 @@ void transform_normals(const Sampler& sampler, const double* normals, Index coun
   Buffer<Real> given(sampler.dimension()), work(sampler.workspace());
   for (Index row = 0; row < count; row += kLanes) {
     rows_to_lanes(normals + row * length(given), count - row, length(given), given.data());
-    GivenNoise noise(given.data());
+    GivenNoise noise(given.data(), length(given));
     sampler.draw(noise, work.data());
     lanes_to_rows(work.data(), count - row, sampler.size(), sampler.size(),
                   fields + row * sampler.size());

@@ -64,6 +64,7 @@ from .study.storage import load_study, save_study
 from .study.verdict import Limit, Verdict
 
 if TYPE_CHECKING:
+    from . import analysis as analysis
     from . import files as files
     from . import paths as paths
     from .case import Case as Case
@@ -73,7 +74,7 @@ if TYPE_CHECKING:
 
 # These load on first use, and most need an extra.
 _LAZY = {"Case": "case", "read_case": "case", "write_outputs": "report", "write_report": "report"}
-_LAZY_MODULES = ("files", "paths")
+_LAZY_MODULES = ("analysis", "files", "paths")
 
 
 def __getattr__(name: str) -> Any:

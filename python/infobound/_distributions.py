@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ class Frozen:
             raise ValueError("this distribution's parameters are not valid; check them")
         low, high = law.support()
         self.median = float(median)
+        family = type(getattr(law, "dist", None))
+        self._family = family.__module__.startswith("scipy.") and family.__name__.removesuffix("_gen")
         self.support: Interval = float(low), float(high)
         self.discrete = hasattr(law, "pmf") and (self._classic or law.pmf(self.median) > 0)
 
@@ -46,9 +49,23 @@ class Frozen:
         """Draws, given standard normal ones."""
         from scipy.special import ndtr
 
+        # SciPy's own checks would cost a short batch a hundred times as much as these formulas.
+        (low, top), name = self.support, self._family
+        if name == "uniform":
+            return np.asarray(np.minimum(low + (top - low) * ndtr(normals), top))
+        if name == "norm":
+            return self.median + (self._at_one - self.median) * normals
+        if name == "lognorm":
+            ratio = (self._at_one - low) / (self.median - low)
+            return np.asarray(low + (self.median - low) * np.exp(math.log(ratio) * normals))
         values, tails, high = np.empty_like(normals), ndtr(-np.abs(normals)), normals > 0
         values[high], values[~high] = self.from_end(1, tails[high]), self.from_end(-1, tails[~high])
         return values
+
+    @cached_property
+    def _at_one(self) -> float:
+        """The draw for a normal of 1."""
+        return float(self.from_end(1, np.array(math.erfc(math.sqrt(0.5)) / 2)))
 
     def _call(self, name: str, x: Floats) -> Floats:
         with np.errstate(all="ignore"):

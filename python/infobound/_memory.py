@@ -30,12 +30,12 @@ def available(stated: float) -> float:
     return min(limits)
 
 
-def require(needed: float, stated: float, job: str) -> None:
+def require(needed: float, stated: float, job: str, things: str = "cells") -> None:
     if needed > (most := available(stated)):
         source, remedy = (
             ("memory=", "raise it") if most == stated else ("this machine", "find a larger one")
         )
         raise MemoryError(
             f"{job} needs about {needed / 1e9:.3g} GB, but {source} allows {most / 1e9:.3g} GB; "
-            f"{remedy}, or use fewer cells"
+            f"{remedy}, or use fewer {things}"
         )

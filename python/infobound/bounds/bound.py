@@ -37,8 +37,8 @@ def bound(
 
     Args:
         law: the goal under the nominal model: samples (an array, list or pandas Series), a
-            `Tally`, a SciPy distribution, a `Cumulant`, `Moments`, or `Nested` samples. A mapping
-            or a DataFrame holds several goals.
+            `Tally`, a SciPy distribution, a `Cumulant`, `Moments`, `Nested` samples, or a result
+            of `analysis`. A mapping or a DataFrame holds several goals.
         kl: the budget of relative entropy, or an array of budgets.
         support: limits (low, high) that the goal can never pass, with None for an open side; for
             several goals, it may be a mapping. From samples, a side with no limit is infinite.

@@ -13,6 +13,8 @@ from .. import _checks
 from .._checks import Floats, Interval
 from .._distributions import is_distribution
 from .cumulant import Cumulant, CumulantSource
+from .estimated import estimated
+from .estimator import Estimator
 from .failures import WithFailures
 from .hybrid import Hybrid, Nested
 from .moments import Moments, MomentSource
@@ -39,7 +41,7 @@ def source_of(law: Any, support: Interval, options: Options) -> Source:
         if getattr(law.values, "dtype", None) == np.bool_:
             support = max(support[0], 0.0), min(support[1], 1.0)
         return Hybrid.of(law.table(support), support, partial(_sample, options=options))
-    if not (is_distribution(law) or isinstance(law, Tally | Cumulant | Moments)):
+    if not (is_distribution(law) or isinstance(law, Tally | Cumulant | Moments | Estimator)):
         return _sample(law, support, options)
     if options.weights is not None or options.penalty is not None:
         raise TypeError(
@@ -50,6 +52,8 @@ def source_of(law: Any, support: Interval, options: Options) -> Source:
     if isinstance(law, Tally):
         sample = TallySample(law, support, options.independent)
         return Hybrid(sample) if law.averaged else sample
+    if isinstance(law, Estimator):
+        return estimated(law, support)
     if isinstance(law, Cumulant):
         return CumulantSource(law, support)
     if isinstance(law, Moments):

@@ -16,6 +16,7 @@ from . import wording
 from .band import Band, band
 from .budgets import Scale
 from .case import SIGNS, Case, least_budget
+from .estimator import open_interval
 from .moments import linear_shift
 from .source import Source
 
@@ -34,16 +35,6 @@ def quantile_levels(level: ArrayLike) -> Floats:
     for each in levels.flat:
         _checks.fraction(each, "a quantile's level")
     return levels
-
-
-def open_interval(above: float | None, below: float | None) -> Interval:
-    if above is None and below is None:
-        raise TypeError("give above=, below= or both")
-    low = -math.inf if above is None else _checks.number(above, "above", infinite=True)
-    high = math.inf if below is None else _checks.number(below, "below", infinite=True)
-    if low >= high:
-        raise ValueError(f"no value is above {low:g} and below {high:g}; swap them")
-    return low, high
 
 
 class Bound(Tabular):

@@ -82,19 +82,21 @@ class ConditionedField(GaussianField):
         found = methods.cheapest(
             self.prior.covariance, self.nugget, where, method, limit, self.points
         )
-        assert found.observation is not None
-        kept, observe, remainder = found.observation
+        gain = self.gain(self._points_of(where))
+        shift = _core.product(gain, self._residual[None])
+        return self._sampler(self.kriged(found, gain), found.method, found.bytes, where, shift)
+
+    def kriged(self, prior: methods.Joint, gain: Floats) -> _core.Sampler:
+        """The prior's draws, less what their own values at the measurements explain."""
+        assert prior.observation is not None
+        kept, observe, remainder = prior.observation
         unexplained = remainder + np.diag(self._noise)
         spread = _core.whiten(
             unexplained,
             np.empty((len(unexplained), 0)),
             100 * TOLERANCE * self._between.max(),
         )[0]
-        gain = self.gain(self._points_of(where))
-        kernel = _core.kriged_sampler(found.kernel, kept.tolist(), observe, spread, gain, False)
-        return self._sampler(
-            kernel, found.method, found.bytes, where, _core.product(gain, self._residual[None])
-        )
+        return _core.kriged_sampler(prior.kernel, kept.tolist(), observe, spread, gain, False)
 
     def sampler_from(
         self, prior: _core.Sampler, method: str, size: float, where: Where, memory: float | None

@@ -24,21 +24,28 @@ _CUT_OFF_FACTORS = (1.1, 1.5, 2.0, 3.0, 4.0)
 
 
 class Embedding(NamedTuple):
-    """The periodic grid starts at the real one's first cell, and has `padded` cells."""
+    """The periodic grid starts at the real one's first cell, and has `padded` cells. What is drawn on it
+    is the field's mean over each `block` cells along each axis."""
 
     covariance: Covariance
     grid: Grid
     padded: tuple[int, ...]
     cut: CutOff | None
+    block: int = 1
+
+    @property
+    def drawn(self) -> tuple[int, ...]:
+        return tuple(n // self.block for n in self.padded)
 
     @property
     def cost(self) -> float:
         """Rough cycles for one pack of samples."""
-        halved = (*self.padded[:-1], self.padded[-1] // 2)
-        return math.prod(self.padded) * (NORMAL_COST + 2 + sum(map(_core.fft_cost, halved)) / 2)
+        halved = (*self.drawn[:-1], self.drawn[-1] // 2)
+        return math.prod(self.drawn) * (NORMAL_COST + 2 + sum(map(_core.fft_cost, halved)) / 2)
 
     def row(self, offset: Floats | None = None) -> Floats:
-        """The periodic covariance between every cell and a point at `offset` from the first."""
+        """The periodic covariance of every block with the first, or with a point at `offset` from
+        the first cell."""
         starts = np.zeros(self.grid.dimension) if offset is None else offset
         images = []
         for n, step, start in zip(self.padded, self.grid.spacing, starts, strict=True):
@@ -56,11 +63,18 @@ class Embedding(NamedTuple):
             function(np.meshgrid(*axes, indexing="ij", sparse=True))
             for axes in itertools.product(*images)
         )
-        return np.asarray(sum(rows, total))
+        row = np.asarray(sum(rows, total))
+        # Two blocks hold `block - s` pairs of cells at each lag s beside their own.
+        farther = np.arange(self.block) / self.block * (offset is None)
+        for axis, count in enumerate(self.drawn if self.block > 1 else ()):
+            split = np.moveaxis(row, axis, -1).reshape(*np.delete(row.shape, axis), count, -1)
+            sums = (split * (1 - farther)).sum(-1) + np.roll((split * farther).sum(-1), 1, -1)
+            row = np.moveaxis(sums / self.block, -1, axis)
+        return row
 
     def spectrum(self, nugget: float) -> Floats | None:
         """The eigenvalues for the last axis's first half, unless some are truly negative."""
-        spectrum = np.fft.rfftn(self.row()).real + nugget
+        spectrum = np.fft.rfftn(self.row()).real + nugget / self.block**self.grid.dimension
         # Raising negative eigenvalues to zero moves no entry by more than their mean.
         if -np.minimum(spectrum, 0).mean() > TOLERANCE * self.covariance.variance:
             return None
@@ -76,7 +90,7 @@ def whole_spectrum(half: Floats) -> Floats:
 
 
 def embeddings(
-    covariance: Covariance, grid: Grid, points: Floats | None = None
+    covariance: Covariance, grid: Grid, points: Floats | None = None, block: int = 1
 ) -> Iterator[Embedding]:
     """Candidates that keep every covariance between the grid's cells and any `points`.
 
@@ -95,24 +109,26 @@ def embeddings(
     least = spans + np.minimum(spans + (not covariance.mirrored) * (spans > 0), reaches)
     enough = np.where(spans > 0, np.maximum(least, 2 * reaches), 0)
 
+    whole = np.multiply(grid.shape, block > 1)
     # The period grows first along the axes where it is shortest beside the reach.
     share = float(np.min(least / reaches, where=least > 0, initial=2.0))
-    while padded := _padded(np.clip(share * reaches, least, enough)):
-        yield Embedding(covariance, grid, padded, None)
+    while padded := _padded(np.clip(share * reaches, np.maximum(least, whole), np.maximum(enough, whole)), block):
+        yield Embedding(covariance, grid, padded, None, block)
         if share >= 2:
             break
         share *= 1.3
     for factor in _CUT_OFF_FACTORS if spans.min() > 0 and np.any(reaches > spans) else ():
         cut = covariance.cut_off(spans * spacing, factor, TOLERANCE / 10)
-        if padded := _padded(spans + cut.reach / spacing):
-            yield Embedding(covariance, grid, padded, cut)
+        if padded := _padded(spans + cut.reach / spacing, block):
+            yield Embedding(covariance, grid, padded, cut, block)
 
 
-def _padded(wanted: Floats) -> tuple[int, ...] | None:
+def _padded(wanted: Floats, block: int) -> tuple[int, ...] | None:
     if np.prod(np.maximum(wanted, 1)) > MOST_EMBEDDED:
         return None
-    *leading, last = (max(math.ceil(each), 1) for each in wanted)
-    return *map(_fast_extent, leading), 2 * _fast_extent((last + 1) // 2)
+    *leading, last = (max(math.ceil(each / block), 1) for each in wanted)
+    extents = *map(_fast_extent, leading), 2 * _fast_extent((last + 1) // 2)
+    return tuple(block * each for each in extents)
 
 
 @lru_cache(maxsize=256)

@@ -71,14 +71,7 @@ def cheapest(
     size, extra = matrix.size, 0 if points is None else len(points)
     candidates = list(_cholesky(matrix, nugget, method))
     if isinstance(where, Grid):
-        for each in embeddings(covariance, where, points):
-            cells = math.prod(each.padded)
-            if cells * extra <= MOST_FACTOR_ENTRIES:
-                cost, build = (
-                    each.cost + ENTRY_COST * extra * cells,
-                    partial(_circulant, each, nugget, points),
-                )
-                candidates.append(Candidate(cost, "circulant", cells * (50 + 24 * extra), build))
+        candidates += circulants(covariance, nugget, where, points)
     candidates = sorted((c for c in candidates if method in (None, c.method)), key=lambda c: c.cost)
     room = _memory.available(memory)
     most_rank = (
@@ -132,6 +125,20 @@ def cheapest(
     )
 
 
+def circulants(
+    covariance: Covariance, nugget: float, grid: Grid, points: Floats | None, block: int = 1
+) -> Iterator[Candidate]:
+    extra = 0 if points is None else len(points)
+    for each in embeddings(covariance, grid, points, block):
+        if (cells := math.prod(each.drawn)) * extra <= MOST_FACTOR_ENTRIES:
+            yield Candidate(
+                each.cost + ENTRY_COST * extra * cells,
+                "circulant",
+                cells * (50 + 24 * extra),
+                partial(_circulant, each, nugget, points),
+            )
+
+
 def _low_rank(matrix: CovarianceMatrix, nugget: float, most_rank: int) -> Joint | None:
     variance, size = matrix.covariance.variance, matrix.size
     if 0 < most_rank < size and variance > 0:
@@ -171,13 +178,14 @@ def _cholesky(matrix: CovarianceMatrix, nugget: float, method: str | None) -> It
 
 
 def _circulant(embedding: Embedding, nugget: float, points: Floats | None) -> Joint | None:
-    covariance, grid, padded, _ = embedding
+    covariance, grid, padded = embedding.covariance, embedding.grid, embedding.drawn
+    shape = [n // embedding.block for n in grid.shape]
     if (spectrum := embedding.spectrum(nugget)) is None:
         return None
     cells = math.prod(padded)
     if points is None:
         return Joint(
-            "circulant", _core.circulant_sampler(grid.shape, whole_spectrum(spectrum)), 50 * cells
+            "circulant", _core.circulant_sampler(shape, whole_spectrum(spectrum)), 50 * cells
         )
 
     # Each point is kriged from the whole periodic field, which takes one FFT each way.
@@ -197,7 +205,7 @@ def _circulant(embedding: Embedding, nugget: float, points: Floats | None) -> Jo
     remainder = (remainder + remainder.T) / 2
     if np.linalg.eigvalsh(remainder)[0] < -allowed:
         return None
-    kept = np.ravel(np.ravel_multi_index(tuple(np.indices(grid.shape)), padded))
+    kept = np.ravel(np.ravel_multi_index(tuple(np.indices(shape)), padded))
     kernel = _core.circulant_sampler(padded, whole_spectrum(spectrum))
     return Joint(
         "circulant", kernel, cells * (50 + 24 * len(points)), Observation(kept, observe, remainder)

@@ -56,10 +56,11 @@ class Bore(NamedTuple):
 class Assembly:
     """Nodes are numbered as the elements' own, then the wells', then those that leaks go to.
 
-    `number` gives the kernel's numbering. Heads there are counted from `datum`.
+    `number` gives the kernel's numbering. Heads there are counted from `datum`. With `keep`, the
+    network's matrices stay here too, as `conductance` and `cases`.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, keep: bool = False) -> None:
         grid, active = problem.grid, None if problem.active is None else np.asarray(problem.active)
         self.elements: Elements = (
             GridElements(grid, problem.coarsen, active)
@@ -104,7 +105,7 @@ class Assembly:
             (min(self._rates), max(self._rates)),
             self.acute and not (self.bores and grid.dimension == 3),
         )
-        self._build(problem)
+        self._build(problem, keep)
 
     def per_element(self, values: Floats) -> Floats:
         return np.asarray(values.ravel()[self.elements.members].mean(axis=1))
@@ -272,7 +273,7 @@ class Assembly:
         )
         return Bore(node, rate, inlets, log_ratio)
 
-    def _build(self, problem: Problem) -> None:
+    def _build(self, problem: Problem, keep: bool) -> None:
         size, real = self._node_count, self.elements.node_count
         self.tails = np.concatenate([edges.tails for edges in self._edges], dtype=np.int32)
         self.heads = np.concatenate([edges.heads for edges in self._edges], dtype=np.int32)
@@ -329,6 +330,8 @@ class Assembly:
             self.elements.lattice(places),
             isinstance(problem.grid, Grid),
         )
+        if keep:
+            self.conductance, self.cases = weights, cases
         del self._edges, self._fixed, self._loads
 
     def with_values(self, conductivity: Floats, values: Any) -> Floats:

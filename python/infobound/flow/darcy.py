@@ -141,10 +141,14 @@ class Darcy(Problem):
         assembly: Assembly = vars(self)["_assembly"]
         return assembly
 
-    def _coarsen(self, assembly: Assembly) -> _core.Coarsen:
-        return _core.Coarsen(
-            self.grid.cells, assembly.elements.members, AVERAGES.index(self.averaging)
-        )
+    def _coarsen(self, assembly: Assembly, block: int = 1) -> _core.Coarsen:
+        """For a field with one value in each `block` cells along each axis."""
+        members, shape = assembly.elements.members, [n // block for n in self.grid.shape]
+        if block > 1:
+            places = np.unravel_index(members, self.grid.shape)
+            members = np.sort(np.ravel_multi_index([each // block for each in places], shape))
+            members = members[:, :: block ** len(shape)]
+        return _core.Coarsen(math.prod(shape), members, AVERAGES.index(self.averaging))
 
     def _inputs(self, assembly: Assembly, cells: Floats, values: list[float]) -> Floats:
         members = assembly.elements.members

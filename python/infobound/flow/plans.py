@@ -43,8 +43,9 @@ class FlowPlan:
     def resolve(self, goal: Goal) -> Goal:
         return resolved(goal, self._probes)
 
-    def kernel(self, mean: Floats, other_bytes: float) -> Kernel:
-        """`mean` is the field's. It decides multigrid's coarse nodes."""
+    def kernel(self, mean: Floats, other_bytes: float, block: int = 1) -> Kernel:
+        """`mean` is the field's. It decides multigrid's coarse nodes. With a `block` that divides
+        the problem's `coarsen`, the kernel takes one conductivity for each block of cells."""
         flow, probes = self._flow, self._probes
         if isinstance(probes, ColumnProbes):
             column = flow._column()
@@ -64,7 +65,7 @@ class FlowPlan:
             memory=self._memory,
             other_bytes=other_bytes,
         )
-        kernel = _core.network_flow(flow._coarsen(probes.assembly), choice.solver, choice.lean)
+        kernel = _core.network_flow(flow._coarsen(probes.assembly, block), choice.solver, choice.lean)
         return Kernel(
             kernel,
             choice.workspaces,

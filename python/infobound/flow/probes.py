@@ -58,6 +58,8 @@ class Probes:
     def __init__(self, problem: Problem, assembly: Assembly) -> None:
         self.problem, self.assembly = problem, assembly
         self._probes: list[_core.Probe] = []
+        # By probe, for those that are linear in the heads: its case, heads and fluxes.
+        self.linear: dict[int, tuple[int, Stencil | None, Stencil | None]] = {}
         self._known: dict[Any, Goal] = {}
         self._trackers: dict[bytes, _core.Tracker] = {}
 
@@ -264,6 +266,8 @@ class Probes:
             *(part.tobytes() for each in rows for part in each),
         )
         if key not in self._known:
+            if not (peak or track):
+                self.linear[len(self._probes)] = case, heads, fluxes
             self._known[key] = Output(len(self._probes), endless=track is not None)
             self._probes.append(_core.Probe(case, rows[0], rows[1], rows[2], peak, track))
         return self._known[key]

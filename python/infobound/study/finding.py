@@ -18,7 +18,8 @@ from ..bounds.budgets import ENTROPY, read_budgets
 from ..bounds.case import Case, crossing
 from ..bounds.events import Event
 from ..bounds.hybrid import Hybrid
-from ..bounds.result import Bound, open_interval, quantile_levels
+from ..bounds.estimator import open_interval
+from ..bounds.result import Bound, quantile_levels
 from ..bounds.source import Budget, Side, Source
 from . import wording
 from .evidence import Evidence, Reach, Statistic

@@ -1,0 +1,135 @@
+"""A model joined to its inputs: outputs as a function of independent standard normals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, _memory
+from .._checks import Floats
+from ..fields.base import GaussianField, RandomField
+from ..flow.assembly import random_values
+from ..flow.darcy import Darcy
+from ..goals import Goal
+from ..mesh import Space
+from ..sampling.outside import Simulator
+from .expansion import ExpandedField, KarhunenLoeve
+from .inputs import FieldSource, Inputs, PlainField
+from .models import FlowModel, FunctionModel, Model, Stack
+from .uncertain import UncertainField, VaryingField
+
+MOST_SAMPLES = 2**30
+
+
+def sample_count(n: Any, least: int, numbers_each: int = 1) -> int:
+    """Checks that `n` samples, each with so many numbers to keep, fit in memory."""
+    count = _checks.whole(n, "the number of samples", least, MOST_SAMPLES)
+    _memory.require(40 * count * numbers_each, np.inf, f"keeping {count:,} samples", "samples")
+    return count
+
+
+def one_goal(goal: Goal | None) -> list[Goal] | None:
+    return None if goal is None else [goal]
+
+
+class Response:
+    """With `modes`, a Gaussian field's leading modes become named inputs.
+
+    Attributes:
+        space: the grid or mesh, if the inputs have a field.
+        field: that field as it was given, or as the expansion that was given holds it.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        inputs: Any,
+        goals: Sequence[Goal] | None,
+        threads: int | None,
+        *,
+        width: int | None = 1,
+        modes: int = 0,
+    ) -> None:
+        if not (isinstance(model, Darcy | Simulator) or callable(model)):
+            remedy = "; a surrogate belongs in the levels of multilevel" * hasattr(model, "predict")
+            raise TypeError(
+                "the model must be a vectorised function, a Darcy problem or a Simulator, not "
+                f"{type(model).__name__}{remedy}"
+            )
+        self.given, self.goals, self.threads = model, goals, _checks.threads(threads)
+        self.space: Space | None = model.grid if isinstance(model, Darcy | Simulator) else None
+        self.field = inputs.field if isinstance(inputs, KarhunenLoeve) else inputs
+        if self.space is None:
+            if isinstance(inputs, RandomField | UncertainField | KarhunenLoeve):
+                raise TypeError(
+                    "a function of a field needs its grid; pass "
+                    "Simulator(function, grid, vectorised=True)"
+                )
+            self.inputs = Inputs.of(inputs)
+        else:
+            if isinstance(model, Darcy) and goals is None:
+                raise TypeError('a flow problem needs a goal, as in goal=Outflow("xmax")')
+            own = random_values(model) if isinstance(model, Darcy) else {}
+            self.inputs = Inputs(own, self._source(inputs, self.space, modes))
+        self.model = self.model_of(model, goals, width)
+
+    def model_of(
+        self, given: Any, goals: Sequence[Goal] | None, width: int | None = 1, label: str = "the model"
+    ) -> Model:
+        """Another model, or other goals, on the same inputs."""
+        inputs = self.inputs
+        if not isinstance(given, Darcy):
+            return FunctionModel(given, inputs.names, self.space, goals, width, label)
+        if inputs.field is None or given.grid != self.space:
+            raise ValueError(f"{label} must be on the same grid; make it cheaper with coarsen=")
+        if given.random != inputs.names[: inputs.own]:
+            raise ValueError(f"{label} must have the same random values, {inputs.names[: inputs.own]}")
+        if goals is None:
+            raise TypeError(f'{label} needs a goal, as in goal=Outflow("xmax")')
+        return FlowModel(given, goals, inputs.field.mean, self.threads)
+
+    def at(self, normals: Floats) -> Floats:
+        """A row of outputs for each row of normals."""
+        parts = self.inputs.pieces(len(normals), False)
+        return np.concatenate([self.on(self.inputs.columns(normals[k : k + n])) for k, n in parts])
+
+    def on(self, columns: Floats) -> Floats:
+        return self._stack.given(columns) if self._stack else self.model(self.inputs.batch(columns))
+
+    def draw(self, seed: int, first: int, n: int, progress: bool | None = False) -> Floats:
+        """The outputs for the same samples as `simulate` draws."""
+        inputs, found = self.inputs, []
+        for done, count in inputs.pieces(n, progress):
+            if self._stack:
+                values = inputs.columns(inputs.named_normals(seed, first + done, count))
+                found.append(self._stack.drawn(seed, first + done, values))
+            else:
+                found.append(self.at(inputs.normals(seed, first + done, count)))
+        return np.concatenate(found)
+
+    @cached_property
+    def _stack(self) -> Stack | None:
+        """For a field that never has to leave the kernel."""
+        source = self.inputs.field
+        if isinstance(self.model, FlowModel) and type(source) is PlainField:
+            return Stack([self.model], source.sampler, source.noise)
+        return None
+
+    def _source(self, field: Any, space: Space, modes: int) -> FieldSource:
+        if modes and isinstance(field, GaussianField):
+            field = KarhunenLoeve(field, space, modes)
+        if isinstance(field, KarhunenLoeve):
+            if field.grid != space:
+                raise ValueError("the Karhunen-Loeve expansion is on another grid than the model")
+            return ExpandedField(field)
+        if isinstance(field, UncertainField):
+            return VaryingField(field, space, self.threads)
+        if not isinstance(field, RandomField):
+            raise TypeError(
+                "a model on a grid takes a Field, an UncertainField or a KarhunenLoeve as its "
+                f"inputs, not a {type(field).__name__}; for a fit, pass fit.field"
+            )
+        return PlainField(field.sampler(space))
