@@ -130,7 +130,8 @@ void bind_flow(py::module_& module) {
       });
 
   module.def("stacked_flow", [](const std::vector<SharedFlow>& flows) -> SharedFlow {
-    return std::make_shared<StackedFlow>(std::vector<std::shared_ptr<const Flow>>(flows.begin(), flows.end()));
+    return std::make_shared<StackedFlow>(
+        std::vector<std::shared_ptr<const Flow>>(flows.begin(), flows.end()));
   });
 
   using End = std::pair<bool, double>;

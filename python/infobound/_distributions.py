@@ -28,7 +28,9 @@ class Frozen:
         low, high = law.support()
         self.median = float(median)
         family = type(getattr(law, "dist", None))
-        self._family = family.__module__.startswith("scipy.") and family.__name__.removesuffix("_gen")
+        self._family = family.__module__.startswith("scipy.") and family.__name__.removesuffix(
+            "_gen"
+        )
         self.support: Interval = float(low), float(high)
         self.discrete = hasattr(law, "pmf") and (self._classic or law.pmf(self.median) > 0)
 

@@ -33,7 +33,7 @@ class Scheme(NamedTuple):
 
     def weights(self, covariance: Floats) -> Floats:
         """A row for each group, and a column for each model."""
-        found = np.zeros((len(self.groups), len(covariance)))
+        found: Floats = np.zeros((len(self.groups), len(covariance)))
         if self.method == "mlmc":
             for row, group in zip(found, self.groups, strict=True):
                 row[list(group)] = (1, -1)[: len(group)]
@@ -44,21 +44,21 @@ class Scheme(NamedTuple):
                 slope = covariance[0, model] / covariance[model, model]
                 found[: k + 1, model] = slope * self.counts[: k + 1] / totals[k]
                 found[:k, model] -= slope * self.counts[:k] / totals[k - 1]
-            return found
+            return np.asarray(found)
         deviations = np.sqrt(covariance.diagonal())
         inverses = _inverses(covariance, self.groups)
         found = _best_linear(inverses, self.counts, self.known) * deviations[0] / deviations
         # Rounding must not leave a bias.
-        for model in np.flatnonzero(~self.known):
+        for model in np.flatnonzero(~self.known).tolist():
             if holders := [k for k, group in enumerate(self.groups) if model in group]:
                 largest = max(holders, key=lambda k: self.counts[k])
                 found[largest, model] += (model == 0) - found[:, model].sum()
-        return found
+        return np.asarray(found)
 
     def spreads(self, covariance: Floats) -> Floats:
         """The deviation of one sample's term, for each group."""
         weights = self.weights(covariance)
-        return np.sqrt(np.einsum("gi,ij,gj->g", weights, covariance, weights).clip(0))
+        return np.asarray(np.einsum("gi,ij,gj->g", weights, covariance, weights).clip(0) ** 0.5)
 
     def variance(self, covariance: Floats) -> float:
         return float((self.spreads(covariance) ** 2 / self.counts).sum())
@@ -134,15 +134,18 @@ def _nested(
         groups = tuple((0, *lower)[k:] for k in range(len(lower) + 1))
         gains = -np.diff(squares[[0, *lower]], append=0)
         costs = -np.diff(list(map(cost, groups)), append=0)
-        if costs.min() > 0 and (counts := np.diff(np.sqrt(gains.clip(0) / costs), prepend=0)).min() > 0:
+        if (
+            costs.min() > 0
+            and (counts := np.diff(np.sqrt(gains.clip(0) / costs), prepend=0)).min() > 0
+        ):
             yield Scheme(method, groups, counts, known)
 
 
 def _best_groups(
     method: str, covariance: Floats, cost: Callable[[Group], float], known: NDArray[np.bool_]
 ) -> Iterator[Scheme]:
-    """The best linear unbiased estimator (Schaden and Ullmann, 2020), over any groups; or over those
-    of approximate control variates with independent samples (Gorodetsky and others, 2020)."""
+    """The best linear unbiased estimator (Schaden and Ullmann, 2020), over any groups; or over
+    those of approximate control variates with independent samples (Gorodetsky and others, 2020)."""
     models = list(range(len(known)))
     choices = [[each for each in _subsets(models) if not known[list(each)].all()]]
     if method == "acv":
@@ -163,10 +166,17 @@ def _best_groups(
             if method == "acv" or len(groups) == 1:
                 break
             kept = sorted([needed, *kept])
-            groups, inverses, costs, shares = [groups[k] for k in kept], inverses[kept], costs[kept], shares[kept]
+            groups, inverses, costs, shares = (
+                [groups[k] for k in kept],
+                inverses[kept],
+                costs[kept],
+                shares[kept],
+            )
 
 
-def _best_shares(inverses: Floats, costs: Floats, known: NDArray[np.bool_], shares: Floats) -> Floats:
+def _best_shares(
+    inverses: Floats, costs: Floats, known: NDArray[np.bool_], shares: Floats
+) -> Floats:
     """Of the budget. The best weights for some counts, and the best counts for those weights, are
     taken in turn; the problem is convex, so that converges."""
     for _ in range(400):
@@ -200,5 +210,3 @@ def _pull(inverses: Floats, counts: Floats, known: NDArray[np.bool_]) -> Floats:
 
 def _best_linear(inverses: Floats, counts: Floats, known: NDArray[np.bool_]) -> Floats:
     return np.asarray(counts[:, None] * (inverses @ _pull(inverses, counts, known)))
-
-

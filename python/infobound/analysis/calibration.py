@@ -65,7 +65,8 @@ class Calibration(Posterior):
             )
         if (farthest := np.abs(self._normals.mean(axis=0)).max()) > 5:
             notes.append(
-                f"The measurements pull the inputs {farthest:.2g} deviations from the prior, so one "
+                f"The measurements pull the inputs {farthest:.2g} deviations from the prior, so "
+                "one "
                 "of the two is likely wrong."
             )
         names = [*response.inputs.names, *likelihood.law.names]
@@ -79,14 +80,8 @@ class Calibration(Posterior):
             goal: a `Goal`, or a vectorised function of the inputs.
             model: another one on the same inputs, such as the flow with a new well.
         """
-        response = self._response
-        other = self._model(goal, model)
-        law = response.inputs
-        values = [
-            other(law.batch(law.columns(self._normals[k : k + n])))
-            for k, n in law.pieces(len(self._normals), False)
-        ]
-        trace = np.concatenate(values).reshape(self._chains, DRAWS)
+        other = self._response.goal_of(goal, model)
+        trace = self._response.through(other, self._normals).reshape(self._chains, DRAWS)
         # An event seen in a few draws has no usable diagnosis, and gets a wide error instead.
         if len(np.unique(trace)) > 2 and (found := Diagnosis.of(trace)).shortfall > 2.5:
             raise ConvergenceError(
@@ -104,7 +99,10 @@ class Calibration(Posterior):
             raise ValueError("this model has no field; read the posterior's parameters")
         n = total if n is None else _checks.whole(n, "n", 1, total)
         chosen = np.arange(n) * total // n
-        parts = [law.batch(law.columns(self._normals[chosen[k : k + m]])).logs for k, m in law.pieces(n, False)]
+        parts = [
+            law.batch(law.columns(self._normals[chosen[k : k + m]])).logs
+            for k, m in law.pieces(n, False)
+        ]
         return np.concatenate(parts).reshape(n, *law.field.mean.shape)  # type: ignore[arg-type]
 
     def discrepancy(self, at: ArrayLike) -> Floats:
@@ -124,16 +122,10 @@ class Calibration(Posterior):
             row += (z * np.sqrt(sizes.clip(0))) @ vectors
         return found
 
-    def _model(self, goal: Any, model: Any) -> Any:
-        response = self._response
-        if isinstance(goal, Goal):
-            return response.model_of(response.given if model is None else model, [goal])
-        if not callable(goal) or model is not None:
-            raise TypeError("goal must be a Goal, or else a function of the inputs with no model=")
-        return response.model_of(goal, None, label="the goal")
-
     def _groups(self) -> dict[str, Traces]:
-        others = {name: x for name, x in self._traces.items() if name not in (LOG_LIKELIHOOD, NOISE)}
+        others = {
+            name: x for name, x in self._traces.items() if name not in (LOG_LIKELIHOOD, NOISE)
+        }
         return {
             "posterior": others,
             "sample_stats": {"total_log_likelihood": self._traces[LOG_LIKELIHOOD]},
@@ -144,7 +136,10 @@ class Calibration(Posterior):
         table = super()._table()
         rows = table.rows if self.parameters else [["", "value"]]
         title = f"{table.title}; misfit {figure(self.misfit, 3)}"
-        return table._replace(title=title, rows=rows if self.parameters else [*rows, ["fields drawn", f"{len(self._normals):,}"]])
+        return table._replace(
+            title=title,
+            rows=rows if self.parameters else [*rows, ["fields drawn", f"{len(self._normals):,}"]],
+        )
 
 
 def calibrate(
@@ -188,13 +183,12 @@ def calibrate(
     most = _checks.whole(most_evaluations, "most_evaluations")
     response = Response(model, inputs, goals, threads, width=count)
     law, size = response.inputs, response.inputs.dimension
-    watched = {
-        name: response.model_of(*((model, [x]) if isinstance(x, Goal) else (x, None)), label=name)
-        for name, x in (watch or {}).items()
-    }
+    watched = {name: response.goal_of(each) for name, each in (watch or {}).items()}
     names = [*law.names, *likelihood.law.names]
     if len(every := [*names, *watched, PREDICTED, LOG_LIKELIHOOD, NOISE]) > len(set(every)):
-        raise ValueError(f"rename {next(x for x in every if every.count(x) > 1)!r}, which is in use")
+        raise ValueError(
+            f"rename {next(x for x in every if every.count(x) > 1)!r}, which is in use"
+        )
 
     def log_likelihood(normals: Floats) -> Floats:
         return likelihood(response.at(normals[:, :size]), normals[:, size:])
@@ -205,12 +199,12 @@ def calibrate(
         found = {PREDICTED: predicted, LOG_LIKELIHOOD: likelihood(predicted, rows[:, size:])}
         values = np.hstack([law.columns(rows[:, : law.named]), likelihood.values(rows[:, size:])])
         found |= dict(zip(names, values.T, strict=True))
-        for name, other in watched.items():
-            parts = [other(law.batch(law.columns(rows[k : k + n, :size]))) for k, n in law.pieces(len(rows), False)]
-            found[name] = np.concatenate(parts)[:, 0]
+        found |= {name: response.through(x, rows[:, :size])[:, 0] for name, x in watched.items()}
         if law.noise:
             # What the data say nothing about moves the slowest.
-            found[NOISE] = np.column_stack([x.sum(axis=1) for x in np.array_split(rows[:, law.named : size], 4, axis=1)])
+            found[NOISE] = np.column_stack(
+                [x.sum(axis=1) for x in np.array_split(rows[:, law.named : size], 4, axis=1)]
+            )
         return {name: x.reshape(*states.shape[:2], *x.shape[1:]) for name, x in found.items()}
 
     sampler: Sampler

@@ -39,8 +39,8 @@ class ConvergenceError(RuntimeError):
 class Sampler(Protocol):
     """Its states are independent standard normals under the prior."""
 
-    chains: int
-    evaluations: int
+    @property
+    def evaluations(self) -> int: ...
 
     def run(self, thinning: int, advance: Callable[[int], None]) -> Floats:
         """Warms up, and gives every so many states, with shape (chains, DRAWS, dimension)."""
@@ -95,7 +95,7 @@ def converge(
 ) -> tuple[Floats, Traces, dict[str, Diagnosis]]:
     """Ever longer runs, until every trace that `watch` makes of the states has converged. Earlier
     runs count only as warm-up."""
-    thinning = 4
+    thinning = 2
     with bar(progress, "evaluations") as advance:
         while True:
             before = sampler.evaluations
@@ -157,7 +157,9 @@ class Posterior(Tabular):
     def _law(self, trace: Floats, support: _checks.Interval) -> Replicated:
         # Walkers of one ensemble drift together, so stretches of time are the independent units.
         rows = trace.T.reshape(16, -1)
-        caveat = "The samples come from Markov chains, so sampling error is judged from their stretches."
+        caveat = (
+            "The samples come from Markov chains, so sampling error is judged from their stretches."
+        )
         return Replicated(rows, support, self.seed, f"{trace.size:,} posterior draws", caveat)
 
     def _table(self) -> Table:
@@ -170,7 +172,8 @@ class Posterior(Tabular):
             for name, draws in self.parameters.items()
         ]
         title = (
-            f"{self._title} (seed {self.seed})\nR-hat {self.r_hat:.3f}, and {self.effective_size:,.0f} "
+            f"{self._title} (seed {self.seed})\nR-hat {self.r_hat:.3f}, and "
+            f"{self.effective_size:,.0f} "
             f"effective draws, from {self.evaluations:,} evaluations"
         )
         return Table(title, [["", "mean", "2.5%", "median", "97.5%"], *rows], self.notes)

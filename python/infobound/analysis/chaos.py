@@ -60,7 +60,9 @@ class Chaos:
         scaled = (y - y[:split].mean()) / (y.std() or 1)
         for degree in range(1, most_degree + 1):
             count = math.comb(len(laws) + degree, degree)
-            if degree > self.degree + 3 or (degree > 1 and count > min(_MOST_TERMS, _MOST_ENTRIES / len(y))):
+            if degree > self.degree + 3 or (
+                degree > 1 and count > min(_MOST_TERMS, _MOST_ENTRIES / len(y))
+            ):
                 break
             terms = self._up_to(degree)
             table = self._columns(x, terms)
@@ -69,7 +71,9 @@ class Chaos:
             steps = min(len(terms), split // 2, _MOST_CHOSEN)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Orthogonal matching pursuit ended")
-                path = orthogonal_mp(table[:split], scaled[:split], n_nonzero_coefs=steps, return_path=True)
+                path = orthogonal_mp(
+                    table[:split], scaled[:split], n_nonzero_coefs=steps, return_path=True
+                )
             path = path.reshape(len(terms), -1) if np.size(path) else np.zeros((len(terms), 1))
             errors = ((table[split:] @ path - scaled[split:, None]) ** 2).mean(axis=0)
             if errors.min() < 0.95 * least:

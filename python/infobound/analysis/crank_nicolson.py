@@ -1,30 +1,37 @@
-"""Preconditioned Crank-Nicolson chains, whose speed does not fall as a grid is refined."""
+"""Preconditioned Crank-Nicolson chains, which mix no more slowly as a grid is refined."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from .. import _core, _streams
+from .. import _streams
 from .._checks import Floats
 from ..fields.sampler import white_noise
+from .approximation import Approximation
 from .chains import DRAWS
-from .inputs import pieces
 from .likelihood import Likelihood
 
-_ACCEPTANCE, _MOST_NEWTON_STEPS, _STEP = 0.3, 5, 1e-4
+_ACCEPTANCE = 0.3
+
+
+class _State(NamedTuple):
+    """A row for each chain. The part of `rest` that lies `along` the informed directions is
+    unused."""
+
+    rest: Floats
+    along: Floats
+    centres: Floats
+    spreads: Floats
+    informed: Floats
 
 
 class CrankNicolson:
-    """The proposal keeps a Gaussian approximation of the posterior invariant (Cotter and others,
-    2013; Pinski and others, 2015). That comes from the model's slopes at the mode, and counts the
-    model's curvature as further noise. It decides only how fast the chains mix.
-
-    The chains take one SIMD lane each. A state w is standard normal under the approximation, and
-    stands for the normals w + basis' (centre + (shrink - 1) basis w).
-    """
+    """The method of Cotter and others (2013), on states that are standard normal under an
+    `Approximation` of the posterior. The chains step together, in one SIMD lane each."""
 
     chains = 16
 
@@ -36,118 +43,64 @@ class CrankNicolson:
         seed: int,
         progress: bool | None,
     ) -> None:
-        """`outputs` takes `size` normals. The likelihood's own follow those."""
-        self._outputs, self._likelihood, self._size = outputs, likelihood, size
-        self._dimension, self._progress = size + likelihood.dimension, progress
+        self._dimension, self._drawn = size + likelihood.dimension, 0
         self._stream, self._random = _streams.stream(seed), np.random.default_rng(seed)
-        self.evaluations = self._drawn = 0
-        slopes, offset = self._at_mode()
-        extra = np.zeros((len(slopes),) * 2)
-        for _ in range(3):
-            self._approximate(slopes, offset, extra)
-            gaps = []
-            for _, count in pieces(128 + 4 * len(slopes), self._dimension, False):
-                normals = self._normals(self._noise(count))[0]
-                gaps.append(self._run(normals) - _core.product(normals, slopes))
-            offset, misses = (gap := np.concatenate(gaps)).mean(axis=0), gap - gap.mean(axis=0)
-            extra = _core.product(misses.T, misses.T) / len(gap)
-        self._approximate(slopes, offset, extra)
-        self._state, self._log_step = self._noise(self.chains), math.log(0.3)
-        self._height = self._heights(self._state)
+        self._map = Approximation(outputs, likelihood, size, self._noise, progress)
+        states = self._noise(self.chains)
+        along = self._map.along(states)
+        self._state = _State(states, along, *self._map.gaussians(states, along), along.copy())
+        self._height, self._log_steps = self._heights(self._state), np.full(2, math.log(0.3))
+
+    @property
+    def evaluations(self) -> int:
+        return self._map.evaluations
 
     def run(self, thinning: int, advance: Callable[[int], None]) -> Floats:
-        warm = DRAWS * thinning // 5
-        for k in range(warm):
-            accepted = self._step()
-            self._log_step = min(self._log_step + (accepted - _ACCEPTANCE) * 2 / (k + 4) ** 0.7, 0.7)
-            if k == warm // 2:
-                self._rescue()
-            advance(self.chains)
-        states = np.empty((self.chains, DRAWS, self._dimension))
+        for k in range(DRAWS * thinning // 5):
+            surplus = self._sweep(advance) - _ACCEPTANCE
+            self._log_steps = np.minimum(self._log_steps + 2 * surplus / (k + 4) ** 0.7, 0.3)
+        normals = np.empty((self.chains, DRAWS, self._dimension))
         for draw in range(DRAWS):
             for _ in range(thinning):
-                self._step()
-            states[:, draw] = self._normals(self._state)[0]
-            advance(self.chains * thinning)
-        return states
+                self._sweep(advance)
+            normals[:, draw] = self._map.placed(*self._state)[0]
+        return normals
 
-    def _step(self) -> float:
-        lengths, thresholds = self._random.random((2, self.chains))
-        steps = np.minimum(np.exp(self._log_step + 1.4 * lengths - 0.7), 1)[:, None]
-        proposal = self._noise(self.chains)
-        proposal *= steps
-        proposal += np.sqrt(1 - steps**2) * self._state
+    def _sweep(self, advance: Callable[[int], None]) -> Floats:
+        """Moves the rest, and then the informed coordinates. Returns the share of each that
+        moved."""
+        before, state = self.evaluations, self._state
+        rest = self._proposed(state.rest, self._noise(self.chains), 0)
+        along = self._map.along(rest)
+        shares = [self._try(_State(rest, along, *self._map.gaussians(rest, along), state.informed))]
+        for _ in range(1 + self._map.corrections + self._map.local * self._map.rank // 4):
+            fresh = self._random.standard_normal(state.informed.shape)
+            shares.append(
+                self._try(state._replace(informed=self._proposed(state.informed, fresh, 1)))
+            )
+        advance(self.evaluations - before)
+        return np.array([shares[0], np.mean(shares[1:])])
+
+    def _proposed(self, old: Floats, fresh: Floats, kind: int) -> Floats:
+        # Lengths vary, so that no chain sticks for long.
+        lengths = self._log_steps[kind] + self._random.uniform(-2, 0.7, (self.chains, 1))
+        steps = np.exp(np.minimum(lengths, 0))
+        fresh *= steps
+        fresh += np.sqrt(1 - steps**2) * old
+        return fresh
+
+    def _try(self, proposal: _State) -> float:
         heights = self._heights(proposal)
-        taken = np.log1p(-thresholds) < heights - self._height
-        self._state[taken], self._height[taken] = proposal[taken], heights[taken]
+        taken = -self._random.standard_exponential(self.chains) < heights - self._height
+        for old, new in zip((*self._state, self._height), (*proposal, heights), strict=True):
+            if old is not new:
+                old[taken] = new[taken]
         return float(taken.mean())
-
-    def _rescue(self) -> None:
-        """During warm-up, a chain that is stranded far below the others restarts from one."""
-        lag = np.median(self._height) - self._height
-        stranded = lag > 10 * (len(self._centre) ** 0.5 + 1)
-        donors = self._random.choice(np.flatnonzero(lag <= 0), int(stranded.sum()))
-        self._state[stranded], self._height[stranded] = self._state[donors], self._height[donors]
 
     def _noise(self, count: int) -> Floats:
         self._drawn += count
         return white_noise(self._stream, self._drawn - count, count, self._dimension)
 
-    def _run(self, normals: Floats) -> Floats:
-        self.evaluations += len(normals)
-        return self._outputs(normals[:, : self._size])
-
-    def _log_likelihood(self, normals: Floats) -> Floats:
-        return self._likelihood(self._run(normals), normals[:, self._size :])
-
-    def _normals(self, states: Floats) -> tuple[Floats, Floats]:
-        """And the log of the prior's density over the approximation's."""
-        along = _core.product(states, self._basis)
-        moved = self._centre + self._shrink * along
-        normals = _core.product(moved - along, self._by_normal)
-        normals += states
-        return normals, (along**2 - moved**2).sum(axis=1) / 2
-
-    def _heights(self, states: Floats) -> Floats:
-        normals, log_ratio = self._normals(states)
-        return np.asarray(self._log_likelihood(normals) + log_ratio)
-
-    def _approximate(self, slopes: Floats, offset: Floats, extra: Floats) -> None:
-        """The posterior if the outputs were offset + slopes z, with `extra` noise."""
-        values, vectors = _core.eigen(self._likelihood.covariance + extra)
-        whitening = vectors / np.sqrt(np.maximum(values, 1e-14 * values[-1]))[:, None]
-        scaled = _core.product(whitening, slopes.T)
-        misfit = _core.product(whitening, (self._likelihood.observed - offset)[None])
-        squares, vectors = _core.eigen(_core.product(scaled, scaled))
-        kept = squares > max(1e-3, 1e-10 * squares[-1])
-        squares, vectors = squares[kept], vectors[kept]
-        self._basis = _core.product(vectors / np.sqrt(squares)[:, None], scaled.T)
-        # The step is exact only for an orthonormal basis, so what rounding left is taken out.
-        if len(squares):
-            values, turn = _core.eigen(_core.product(self._basis, self._basis))
-            mend = _core.product(turn.T / np.sqrt(values), turn.T)
-            self._basis = _core.product(mend, self._basis.T)
-        self._by_normal = np.ascontiguousarray(self._basis.T)
-        self._shrink = 1 / np.sqrt(1 + squares)
-        self._centre = _core.product(vectors, misfit.T)[:, 0] * np.sqrt(squares) / (1 + squares)
-
-    def _at_mode(self) -> tuple[Floats, Floats]:
-        """The slopes and offset there, by Gauss-Newton steps."""
-        place, lengths = np.zeros(self._dimension), np.append(0.7 ** np.arange(15), 0)[:, None]
-        for _ in range(_MOST_NEWTON_STEPS):
-            here = self._run(place[None])[0]
-            slopes = np.zeros((len(here), self._dimension))
-            for first, count in pieces(self._size, self._dimension, self._progress):
-                moved = np.tile(place, (count, 1))
-                moved[np.arange(count), first + np.arange(count)] += _STEP
-                slopes[:, first : first + count] = (self._run(moved) - here).T / _STEP
-            offset = here - _core.product(slopes, place[None])[:, 0]
-            self._approximate(slopes, offset, np.zeros(()))
-            towards = _core.product(self._centre[None], self._by_normal) - place
-            trials = place + lengths * towards / max(1, math.sqrt((towards**2).sum()) / 20)
-            heights = self._log_likelihood(trials) - (trials**2).sum(axis=1) / 2
-            best = trials[heights.argmax()]
-            if ((best - place) ** 2).sum() < 0.25:
-                break
-            place = best
-        return slopes, offset
+    def _heights(self, state: _State) -> Floats:
+        normals, log_ratio = self._map.placed(*state)
+        return np.asarray(self._map.log_likelihood(normals) + log_ratio)

@@ -62,12 +62,15 @@ class Ensemble:
             most = math.log(1 - power)
             last = spare(most) >= 0
             step = math.exp(most if last else brentq(spare, -740, most, xtol=1e-3))
-            power, totals = 1.0 if last else min(power + step, 1 - 1e-9), np.cumsum(np.exp(step * logs))
+            power, totals = (
+                1.0 if last else min(power + step, 1 - 1e-9),
+                np.cumsum(np.exp(step * logs)),
+            )
             marks = (np.arange(population) + self._random.random()) / population * totals[-1]
             particles = particles[np.searchsorted(totals[:-1], marks)]
             particles = self._walk(particles, power, 1, 6 + 2 * self._dimension, lambda _: None)[-1]
             if last:
-                return particles
+                return np.asarray(particles)
         raise ConvergenceError(
             "the measurements are too precise, or too far from the prior, to be reached from it; "
             "check their units, and state a larger noise"
@@ -94,7 +97,9 @@ class Ensemble:
             (moves.DEMove(gamma0=0.15), 0.15),
             (moves.StretchMove(), 0.2),
         ]
-        sampler = self._emcee.EnsembleSampler(*start.shape, log_density, moves=mixture, vectorize=True)
+        sampler = self._emcee.EnsembleSampler(
+            *start.shape, log_density, moves=mixture, vectorize=True
+        )
         sampler.random_state = np.random.RandomState(self._random.integers(2**32)).get_state()
         sampler.run_mcmc(start, draws, thin_by=thinning, skip_initial_state_check=True)
         return np.asarray(sampler.get_chain())

@@ -26,7 +26,8 @@ _POWER_STEPS = 4
 
 
 class KarhunenLoeve(Tabular):
-    """A field as its leading modes, whose coefficients are independent standard normals, and a rest.
+    """A field as its leading modes, whose coefficients are independent standard normals, and a
+    rest.
 
     As the inputs of a method, it is the whole field, with each mode as a named input and the rest
     as its noise. The modes come from subspace iteration, so the last few are approximate; their
@@ -40,7 +41,9 @@ class KarhunenLoeve(Tabular):
 
     def __init__(self, field: GaussianField, grid: Space, modes: int = 32) -> None:
         if not isinstance(grid, Grid | Mesh):
-            raise TypeError(f"KarhunenLoeve takes a field, and then a Grid or Mesh, not {grid!r:.60}")
+            raise TypeError(
+                f"KarhunenLoeve takes a field, and then a Grid or Mesh, not {grid!r:.60}"
+            )
         self.field, self.grid = require_field(field), grid
         count = min(_checks.whole(modes, "modes", 1, MOST_MODES), grid.cells)
         width = min(count + count // 2 + 8, grid.cells)
@@ -70,7 +73,9 @@ class KarhunenLoeve(Tabular):
         """A row for each of some fields of log-conductivity."""
         fields = _checks.finite(logs, "the fields")
         if fields.shape[1:] not in (self.grid.shape, (self.grid.cells,)):
-            raise ValueError(f"the fields must have shape (n, *{self.grid.shape}), not {fields.shape}")
+            raise ValueError(
+                f"the fields must have shape (n, *{self.grid.shape}), not {fields.shape}"
+            )
         return _core.product(fields.reshape(len(fields), -1) - self.mean.ravel(), self._reading)
 
     def fields(self, coefficients: ArrayLike) -> Floats:
@@ -131,8 +136,14 @@ def _covariance_times(field: GaussianField, space: Space) -> Callable[[Floats], 
     assert isinstance(field, Field)
     if isinstance(space, Mesh):
         matrix, size = CovarianceMatrix(field.covariance, space), space.cells
-        return lambda rows: field.nugget * rows + np.hstack(
-            [_core.product(rows, matrix.block(k, k + 256, 0, size)) for k in range(0, size, 256)]
+        return lambda rows: (
+            field.nugget * rows
+            + np.hstack(
+                [
+                    _core.product(rows, matrix.block(k, k + 256, 0, size))
+                    for k in range(0, size, 256)
+                ]
+            )
         )
 
     from scipy import fft

@@ -65,11 +65,15 @@ def correlations(
     seed = _streams.seed_or_fresh(seed)
     response = Response(model, inputs, one_goal(goal), threads)
     _checks.whole(len(response.inputs.groups), "the number of inputs", most=_MOST_PARTIAL)
-    names, table = _sample(response, n, max(2 * len(response.inputs.groups), LEAST_SAMPLES), seed, progress)
+    names, table = _sample(
+        response, n, max(2 * len(response.inputs.groups), LEAST_SAMPLES), seed, progress
+    )
     plain, ranked = _left_out(table), _left_out(_ranks(table))
     # A goal that is a rising function of one input would otherwise make the matrix singular.
     inverse = np.linalg.inv(ranked + 1e-9 * np.eye(len(table)))
-    partial = -inverse[:, -1, :-1] / np.sqrt(inverse[:, -1:, -1] * np.einsum("kii->ki", inverse)[:, :-1])
+    partial = -inverse[:, -1, :-1] / np.sqrt(
+        inverse[:, -1:, -1] * np.einsum("kii->ki", inverse)[:, :-1]
+    )
     found = {"pearson": plain[:, -1, :-1], "spearman": ranked[:, -1, :-1], "partial_rank": partial}
     jackknifed = {
         kind: (rows[0], rows[1:].std(axis=0) * np.sqrt(_BLOCKS - 1)) for kind, rows in found.items()
@@ -132,7 +136,9 @@ def _ranks(table: Floats) -> Floats:
 def _left_out(table: Floats) -> Floats:
     """The correlation matrix of all the samples, and then without each block of them in turn."""
     rows = table - table.mean(axis=1, keepdims=True)
-    rows = np.vstack([rows / np.abs(rows).max(axis=1, keepdims=True).clip(1e-300), np.ones(rows.shape[1])])
+    rows = np.vstack(
+        [rows / np.abs(rows).max(axis=1, keepdims=True).clip(1e-300), np.ones(rows.shape[1])]
+    )
     sums = np.array([_core.product(each, each) for each in np.array_split(rows, _BLOCKS, axis=1)])
     sums = sums.sum(axis=0) - np.insert(sums, 0, 0, axis=0)
     scatter = sums[:, :-1, :-1] - sums[:, :-1, -1:] * sums[:, -1:, :-1] / sums[:, -1:, -1:]

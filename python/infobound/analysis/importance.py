@@ -76,7 +76,9 @@ class Weighted(Estimator):
         if jump:
             # The rarer outcome may have been missed once, where it was seen or at the far end.
             rare = found == (terms.mean() < 0.5)
-            unseen = float(self.weights[rare].mean()) / self.count if rare.any() else max(self._ends)
+            unseen = (
+                float(self.weights[rare].mean()) / self.count if rare.any() else max(self._ends)
+            )
             if not rare.any():
                 beyond = function(np.array([-math.inf, math.inf])) != found[0]
                 if self._is_binary:
@@ -121,12 +123,16 @@ def importance(
     is_event = isinstance(goal, Goal) and goal.is_event
     targets = _targets(is_event, above, below, kl)
     n, seed = sample_count(n, _LEAST_ROUND, 2), _streams.seed_or_fresh(seed)
-    goals = None if goal is None else [goal, _margin(goal).clip(-1e300, 1e300)] if is_event else [goal]
+    goals = (
+        None if goal is None else [goal, _margin(goal).clip(-1e300, 1e300)] if is_event else [goal]
+    )
     response = Response(model, inputs, goals, threads, modes=_checks.whole(modes, "modes"))
     if not response.inputs.named:
         raise ValueError("importance sampling needs a Gaussian field, or some named inputs")
 
-    search = _Search(response, seed, min(max(n // 8, _LEAST_ROUND), _MOST_ROUND))
+    search = _Search(
+        response, seed, min(max(n // 8, 15 * response.inputs.named, _LEAST_ROUND), _MOST_ROUND)
+    )
     parts, notes = [(_NOMINAL_SHARE, search.nominal)], []
     for sign, (level, rarity) in targets.items():
         ladder, reached = search.climb(sign, level, rarity)
@@ -185,7 +191,12 @@ class _Search:
         self.nominal = Mixture(np.zeros((1, response.inputs.named)), np.ones(1))
 
     def draw(
-        self, proposal: Mixture, seed: int, n: int, random: np.random.Generator, progress: bool | None
+        self,
+        proposal: Mixture,
+        seed: int,
+        n: int,
+        random: np.random.Generator,
+        progress: bool | None,
     ) -> tuple[Floats, Floats, Floats]:
         """The first few samples' named normals; and every sample's outputs and weight."""
         law, parts = self._response.inputs, []
@@ -221,7 +232,9 @@ class _Search:
 def _fitted(points: Floats, weights: Floats, random: np.random.Generator) -> Mixture:
     """The mixture with the best penalised likelihood. Separate regions keep separate centres."""
     # Clipping the weights keeps a few samples from deciding the next proposal.
-    weights = np.minimum(weights, np.sort(weights)[-min(len(weights), int(len(weights) ** 0.5) + 1)])
+    weights = np.minimum(
+        weights, np.sort(weights)[-min(len(weights), int(len(weights) ** 0.5) + 1)]
+    )
     weights = weights / weights.sum()
     worth = 1 / (weights**2).sum()
     centres = (weights[:, None] * points).sum(axis=0, keepdims=True)
@@ -236,9 +249,8 @@ def _fitted(points: Floats, weights: Floats, random: np.random.Generator) -> Mix
             belonging *= weights[:, None] / totals
             shares = belonging.sum(axis=0) + 1e-12
             centres = _core.product(belonging.T, points.T) / shares[:, None]
-        # A shift that its noise could explain would only add to the weights' variance.
         noise = (belonging**2).sum(axis=0)[:, None] / shares[:, None] ** 2
-        shrunk = centres * np.maximum(1 - math.log(centres.shape[1] + 1) * noise / (centres**2 + 1e-300), 0)
+        shrunk = np.array(list(map(_shrunk, centres, noise[:, 0].tolist())))
         fits = (top + np.log(totals))[:, 0]
         score = -2 * worth * (weights * fits).sum() + 2 * (centres.size + len(centres))
         if score < least:
@@ -247,5 +259,20 @@ def _fitted(points: Floats, weights: Floats, random: np.random.Generator) -> Mix
             best, least = Mixture(shrunk, floored / floored.sum()), score
         distances = (points**2).sum(axis=1) - 2 * (logs - np.log(shares)).max(axis=1)
         chances = weights * np.maximum(distances, 1e-9) ** 2
-        centres = np.vstack([centres, points[random.choice(len(points), p=chances / chances.sum())]])
+        centres = np.vstack(
+            [centres, points[random.choice(len(points), p=chances / chances.sum())]]
+        )
     return best
+
+
+def _shrunk(centre: Floats, noise: float) -> Floats:
+    """A shift that is only noise adds to the weights' variance. Of shrinking every coordinate
+    alike, and dropping the small ones, this takes what Stein's estimate of the risk prefers."""
+    squares = centre**2 / max(noise, 1e-300) + 1e-300
+    kept = max(1 - max(len(centre) - 2, 0) / squares.sum(), 0)
+    choices = [(np.full(len(centre), kept), kept * len(centre) + 2 * (1 - kept) * (kept > 0))]
+    for cut in (1.0, 2.0, 4.0, 8.0):
+        ratios = cut / np.maximum(squares, cut)
+        choices.append((1 - ratios, ((1 + ratios) * (ratios < 1)).sum()))
+    factors = min(choices, key=lambda x: ((1 - x[0]) ** 2 * squares).sum() + 2 * x[1])[0]
+    return np.asarray(centre * factors)

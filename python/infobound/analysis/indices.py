@@ -15,6 +15,10 @@ from ..bounds.estimator import Estimate
 LEAST_SAMPLES = 64
 
 
+class ConstantGoalError(ValueError):
+    """The goal is the same in every sample."""
+
+
 class Indices(Tabular):
     """Each kind of index is an array in the order of `names`, and its standard errors are under the
     same name with `_error` added. `result["x1"]` gives one input's, each as an `Estimate`.
@@ -61,7 +65,7 @@ def standardised(values: Floats) -> Floats:
     """About their mean, and within 1, so that no square overflows."""
     low, high = float(values.min()), float(values.max())
     if high - low <= 1e-14 * abs(high):
-        raise ValueError(
+        raise ConstantGoalError(
             f"the goal is {low:g} in every sample, so no input can be said to matter; for a rare "
             "event, draw more samples or study the number that it compares"
         )

@@ -33,7 +33,7 @@ class Batch(NamedTuple):
 class FieldSource(Protocol):
     """Draws a field from some named inputs of its own, and `noise` further normals."""
 
-    laws: Mapping[str, Frozen]
+    laws: dict[str, Frozen]
     noise: int
     mean: Floats
 
@@ -43,7 +43,7 @@ class FieldSource(Protocol):
 class PlainField:
     def __init__(self, sampler: FieldSampler) -> None:
         self.sampler, self.noise, self.mean = sampler, sampler.dimension, sampler.mean
-        self.laws: Mapping[str, Frozen] = {}
+        self.laws: dict[str, Frozen] = {}
 
     def logs(self, values: Floats, noise: Floats) -> Floats:
         logs = self.sampler._kernel.transform(noise)
@@ -63,7 +63,10 @@ class Correlated:
     correlation: ArrayLike
 
     def __post_init__(self) -> None:
-        count, matrix = len(laws_of(self.marginals)), _checks.finite(self.correlation, "correlation")
+        count, matrix = (
+            len(laws_of(self.marginals)),
+            _checks.finite(self.correlation, "correlation"),
+        )
         if not (
             matrix.shape == (count, count)
             and np.allclose(matrix, matrix.T, 0, 1e-9)
@@ -116,7 +119,7 @@ class Inputs:
         self.laws = {**laws, **(field.laws if field else {})}
         self.names, self.noise = tuple(self.laws), field.noise if field else 0
         self.named, self.dimension = len(self.names), len(self.names) + self.noise
-        self.factor = None if correlation is None else np.linalg.cholesky(correlation)
+        self.factor = None if correlation is None else np.linalg.cholesky(correlation).astype(float)
 
     @classmethod
     def of(cls, given: Any) -> Inputs:
@@ -212,7 +215,9 @@ class SobolDesign:
         return [
             joined(
                 named[:, k * width : (k + 1) * width],
-                white_noise(_streams.stream(self._seed, purpose=2 + k), first, count, self._inputs.noise),
+                white_noise(
+                    _streams.stream(self._seed, purpose=2 + k), first, count, self._inputs.noise
+                ),
             )
             for k in range(self._copies)
         ]

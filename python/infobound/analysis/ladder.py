@@ -126,7 +126,9 @@ class Ladder:
             label = f"blocks of {model}"
             model = replace(response.given, coarsen=int(model), averaging="geometric")
         if isinstance(model, Surrogate):
-            return Rung(model.kind, model._model_for(response), level.cost or model.cost, level.mean)
+            return Rung(
+                model.kind, model._model_for(response), level.cost or model.cost, level.mean
+            )
         found = response.model_of(model, response.goals, label=label)
         cost = level.cost or (found.nanoseconds or 0) / self._unit
         if not cost:
@@ -143,13 +145,20 @@ class Ladder:
     def _direct(self, group: Group) -> Surrogate | None:
         """A lone surrogate of this field's modes needs only their coefficients."""
         surrogate = getattr(self.rungs[group[0]].model, "surrogate", None)
-        if len(group) == 1 and surrogate and self._plain and surrogate._reads_only(self._response.field):
+        if (
+            len(group) == 1
+            and surrogate
+            and self._plain
+            and surrogate._reads_only(self._response.field)
+        ):
             return surrogate  # type: ignore[no-any-return]
         return None
 
     def _block(self, group: Group) -> int:
         common = math.gcd(*(self.rungs[k].block for k in group))
-        blocks = sorted({each.block for each in self.rungs if common % each.block == 0}, reverse=True)
+        blocks = sorted(
+            {each.block for each in self.rungs if common % each.block == 0}, reverse=True
+        )
         return next(block for block in blocks if self._sampler(block))
 
     def _new_sampler(self, block: int) -> FieldSampler | None:

@@ -40,7 +40,9 @@ class Likelihood:
         if is_distribution(noise):
             laws["noise"] = Frozen(noise)
             if laws["noise"].support[0] < 0:
-                raise ValueError("the noise's distribution can be negative; use one such as lognorm")
+                raise ValueError(
+                    "the noise's distribution can be negative; use one such as lognorm"
+                )
         else:
             self._noise = deviations(noise, count)
         if isinstance(discrepancy, Covariance):
@@ -54,7 +56,9 @@ class Likelihood:
                 f"{type(discrepancy).__name__}"
             )
         if discrepancy and (points is None or len(as_points(points)) != count):
-            raise ValueError(f"a discrepancy needs at=, with a place for each of {count} measurements")
+            raise ValueError(
+                f"a discrepancy needs at=, with a place for each of {count} measurements"
+            )
         self.discrepancy, self.points = discrepancy, as_points(points) if discrepancy else None
         self.law = Inputs(laws)
         self.dimension = self.law.dimension
@@ -97,7 +101,8 @@ class Likelihood:
         return np.asarray(-(squares + scores.shape[1] * math.log(2 * math.pi)) / 2 - log_scales)
 
     def scores(self, outputs: Floats, normals: Floats) -> tuple[Floats, Floats]:
-        """The errors, made independent standard normals; and the log of the volume that undoes it."""
+        """The errors, made independent standard normals; and the log of the volume that undoes
+        it."""
         values = self.values(normals)
         if self.points is None:
             noise = self.noise(values)
@@ -105,7 +110,9 @@ class Likelihood:
                 return (self.measured - outputs) / noise, np.log(noise).sum(axis=1)
         if not self.dimension:
             log_scale = -np.log(self._whitening.diagonal()).sum()
-            return _core.product(self.observed - outputs, self._whitening), np.full(len(outputs), log_scale)
+            return _core.product(self.observed - outputs, self._whitening), np.full(
+                len(outputs), log_scale
+            )
 
         from scipy.linalg import lapack
 

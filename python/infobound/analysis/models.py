@@ -71,7 +71,8 @@ class FunctionModel(Model):
                 raise ValueError(
                     f"{self._label} returned shape {table.shape}, but {self._width} value(s) are "
                     "needed for each sample"
-                    + "; pick one with goal=Result(position)" * (self._width == 1)
+                    + "; pick one with goal=Result(position)"
+                    * (self._width == 1)
                 )
             self._width = table.shape[1]
             return self._checked(table, batch, _checks.EVERYWHERE)
@@ -140,7 +141,9 @@ class FunctionModel(Model):
                 "failures would bias the result"
             )
             shown = "NaN" if math.isnan(value) else repr(value)
-            raise ValueError(f"{self._label} gave {shown} {_where(self._names, batch.values[row])}: {remedy}")
+            raise ValueError(
+                f"{self._label} gave {shown} {_where(self._names, batch.values[row])}: {remedy}"
+            )
         return table
 
 
@@ -207,7 +210,12 @@ class Stack:
         for model, kernel, (registers, wholes) in zip(models, kernels, self._needs, strict=True):
             base = len(self._steps)
             self._steps += [
-                (name, left + (start if name in ("input", "endless") else base), right + base, value)
+                (
+                    name,
+                    left + (start if name in ("input", "endless") else base),
+                    right + base,
+                    value,
+                )
                 for name, left, right, value in model.program.steps
             ]
             self._stored += [base + each for each in registers]
@@ -228,7 +236,14 @@ class Stack:
 
     def _loop(self, model: _core.Model, stream: _core.Stream) -> _core.Loop:
         return _core.Loop(
-            model, self._steps, [], self._stored, self._spans, stream, self._threads, self._workspaces
+            model,
+            self._steps,
+            [],
+            self._stored,
+            self._spans,
+            stream,
+            self._threads,
+            self._workspaces,
         )
 
     def _run(self, loop: _core.Loop, first: int, given: Floats) -> Floats:
@@ -248,7 +263,9 @@ class Stack:
                 found.append(own[:, np.searchsorted(registers, list(program.registers.values()))])
             else:
                 stored = dict(zip(registers, own.T, strict=True))
-                values = program.evaluate(model.names, stored, dict(arrays.items()), first, len(rows))
+                values = program.evaluate(
+                    model.names, stored, dict(arrays.items()), first, len(rows)
+                )
                 found.append(np.column_stack(list(values.values())))
         table = np.hstack(found)
         if not (good := np.isfinite(table).all(axis=1)).all():
@@ -257,7 +274,8 @@ class Stack:
 
     def _failure(self, given: Floats) -> ValueError:
         return ValueError(
-            f"the flow's solution or a goal is not finite {_where(list(self._models[0].plan.random), given)}. "
+            "the flow's solution or a goal is not finite "
+            f"{_where(list(self._models[0].plan.random), given)}. "
             "Check that the field is of natural logarithms, that no goal divides by zero, and "
             "that any travel time is clipped or compared."
         )

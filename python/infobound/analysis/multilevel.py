@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from .. import _checks, _streams
 from .._checks import Floats, Interval
 from .._tables import Table, figure
-from ..bounds.estimator import Estimate, Estimator, Transform, mean_of, sum_of
+from ..bounds.estimator import Estimate, Estimator, Transform, mean_of, require_within, sum_of
 from ..goals import Goal
 from .allocation import LEAST_IN_GROUP, METHODS, Scheme, allocate, pilot_covariance
 from .ladder import Ladder
@@ -54,9 +55,14 @@ class Multilevel(Estimator):
         self._means = np.array([each.mean or 0.0 for each in ladder.rungs])
         self.samples = dict(zip(scheme.groups, map(len, groups), strict=True))
         covariance = pilot_covariance(pilot, 0.0)
-        self.correlations = _checks.frozen(covariance[0] / np.sqrt(covariance[0, 0] * covariance.diagonal()))
+        self.correlations = _checks.frozen(
+            covariance[0] / np.sqrt(covariance[0, 0] * covariance.diagonal())
+        )
         # A level may stray beyond the goal's limits, which would only weaken it.
-        unknown = [rows[:, ~scheme.known[list(group)]] for group, rows in zip(scheme.groups, groups, strict=True)]
+        unknown = [
+            rows[:, ~scheme.known[list(group)]]
+            for group, rows in zip(scheme.groups, groups, strict=True)
+        ]
         super().__init__(np.concatenate(unknown, axis=None).clip(*support), support)
         self.count = sum(self.samples.values())
 
@@ -78,17 +84,33 @@ class Multilevel(Estimator):
             parts += [mean_of(np.asarray(terms)), Estimate(0.0, unseen)]
         return sum_of(parts)
 
+    def _within(self, support: Interval) -> Estimator:
+        require_within(self._own_values(), support)
+        other = copy.copy(self)
+        Estimator.__init__(other, self._values.clip(*support), support)
+        other.count = self.count
+        return other
+
     def _own_values(self) -> Floats:
         pairs = zip(self._scheme.groups, self._groups, strict=True)
         return np.concatenate([self._pilot[:, 0], *(rows[:, 0] for g, rows in pairs if g[0] == 0)])
 
     def _table(self) -> Table:
-        title = f"Estimate by {self.method}, at the cost of {self.cost:,.0f} evaluations (seed {self.seed})"
+        title = (
+            f"Estimate by {self.method}, at the cost of {self.cost:,.0f} evaluations (seed "
+            f"{self.seed})"
+        )
         table = summary(self, title, float(self._own_values().var()), self.cost)
         rows = [
             *table.rows,
-            *([f"correlation of {name}", figure(x, 5)] for name, x in zip(self.levels[1:], self.correlations[1:].tolist(), strict=True)),
-            *(["samples of " + ", ".join(self.levels[k] for k in group), f"{count:,}"] for group, count in self.samples.items()),
+            *(
+                [f"correlation of {name}", figure(x, 5)]
+                for name, x in zip(self.levels[1:], self.correlations[1:].tolist(), strict=True)
+            ),
+            *(
+                ["samples of " + ", ".join(self.levels[k] for k in group), f"{count:,}"]
+                for group, count in self.samples.items()
+            ),
         ]
         plain = ["No level paid for itself, so this is plain sampling."] * (self.method == "plain")
         return Table(title, rows, [*self.notes, *plain], whole=True)
@@ -136,7 +158,11 @@ def multilevel(
     def cost(group: tuple[int, ...]) -> float:
         return max(ladder.cost(group), _LEAST_COST)
 
-    size = int(np.clip(n / 20 / cost(everything), 32, 2000)) if pilot is None else _checks.whole(pilot, "pilot", 16)
+    size = (
+        int(np.clip(n / 20 / cost(everything), 32, 2000))
+        if pilot is None
+        else _checks.whole(pilot, "pilot", 16)
+    )
     if (spare := n - size * cost(everything)) < 0:
         raise ValueError(
             f"a pilot of {size} costs {size * cost(everything):.0f} evaluations, and the budget is "
@@ -153,7 +179,9 @@ def multilevel(
 
     if scheme is None:
         more = int(spare)
-        values = np.concatenate([trial[:, :1], *([response.draw(seed, size, more, progress)] if more else [])])
+        values = np.concatenate(
+            [trial[:, :1], *([response.draw(seed, size, more, progress)] if more else [])]
+        )
         scheme, groups = Scheme("mlmc", ((0,),), np.array([len(values)]), known), [values]
         spent = float(more)
     else:

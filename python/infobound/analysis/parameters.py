@@ -92,7 +92,9 @@ def posterior(
     ]
     diagnoses |= {"variance": Diagnosis.of(chains[model.parameters[0].name])}
     title = f"Posterior given {len(data)} values: {model.label}"
-    return FieldPosterior(model, n, title, chains, list(chains), diagnoses, sampler.evaluations, seed, notes)
+    return FieldPosterior(
+        model, n, title, chains, list(chains), diagnoses, sampler.evaluations, seed, notes
+    )
 
 
 def _slots(model: Model, best: Floats, normals: Floats) -> Floats:

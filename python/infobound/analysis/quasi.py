@@ -29,7 +29,9 @@ class Replicated(Estimator):
         return sum_of([mean_of(means), Estimate(0.0, jump / self.count)])
 
     def _table(self) -> Table:
-        return summary(self, f"{self._title} (seed {self.seed})", float(self._values.var()), self.count)
+        return summary(
+            self, f"{self._title} (seed {self.seed})", float(self._values.var()), self.count
+        )
 
 
 def summary(result: Estimator, title: str, variance: float, cost: float) -> Table:

@@ -9,7 +9,7 @@ import numpy as np
 from .. import _checks, _core
 from .._checks import Floats, Indices
 from .._tables import Table, Tabular, figure
-from ..mesh import Space
+from .candidates import Wells
 
 _FOLDS, _PIECE = 8, 2**17
 
@@ -29,40 +29,41 @@ class Ranking(Tabular):
 
     def __init__(
         self,
-        candidates: Floats | Indices,
+        wells: Wells | None,
         information: Sequence[Floats],
         measured: Floats,
         noise: Floats,
+        errors: Floats,
         goal: Floats | None,
-        count: int,
-        space: Space | None,
-        active: np.typing.ArrayLike | None,
     ) -> None:
-        """`measured` has a row of samples for each candidate, noise included. It is overwritten."""
-        self.candidates, self._space, self._active = candidates, space, active
+        """`measured` has a row of samples for each candidate, and is overwritten. `errors` has a
+        row of standard normals for each choice to be made."""
+        self._wells, self.candidates = wells, wells.points if wells else np.arange(len(measured))
         self.information, self.information_error = map(_checks.frozen, information)
         self._samples, self._has_goal = measured.shape[1], goal is not None
         measured -= measured.mean(axis=1, keepdims=True)
         chosen: list[int] = []
         combined: list[float] = []
         left = goal if goal is None else (goal - goal.mean()) / goal.std()
-        for _ in range(min(count, len(measured))):
+        for own in errors[: len(measured)] - errors.mean(axis=1, keepdims=True)[: len(measured)]:
             if left is None:
                 spreads = np.einsum("ij,ij->i", measured, measured)
                 worth = spreads / noise**2 if chosen else self.information.copy()
             else:
-                worth, errors = _explained(measured, left, not chosen)
+                worth, spreads = _explained(measured, noise, own, left, not chosen)
                 if not chosen:
-                    self._reduction = _checks.frozen(worth.copy()), _checks.frozen(errors)
+                    self._reduction = _checks.frozen(worth.copy()), _checks.frozen(spreads)
             worth[chosen] = -np.inf
             chosen.append(best := int(worth.argmax()))
+            pivot = measured[best] + noise[best] * own
             if left is not None:
                 combined.append(1 - (1 - (combined or [0.0])[-1]) * (1 - max(worth[best], 0.0)))
-                left = left - _fit(measured[best, None], left)[0][0]
+                left = left - _fit(pivot[None], left)[0][0]
                 left /= left.std() or 1
             # Later ones are judged by what this one could not have predicted of them.
-            pivot = measured[best] / (np.linalg.norm(measured[best]) or 1)
-            measured -= _core.product(measured, pivot[None]) * pivot
+            pivot /= np.linalg.norm(pivot)
+            for row, along in zip(measured, _core.product(measured, pivot[None]), strict=True):
+                row -= along * pivot
         self.chosen, self.combined = np.array(chosen), _checks.frozen(np.array(combined))
 
     @property
@@ -76,20 +77,16 @@ class Ranking(Tabular):
     @property
     def best(self) -> Floats | Indices:
         """The candidates that were `chosen`."""
-        return self.candidates[self.chosen]
+        return np.asarray(self.candidates[self.chosen])
 
     def map(self, kind: str | None = None) -> Floats:
         """The "reduction" or the "information" in each cell, from its nearest candidate; NaN where
         it is inactive. By default, the one that `chosen` goes by."""
-        from scipy.spatial import KDTree
-
-        if self._space is None:
+        if self._wells is None:
             raise ValueError("only wells on a grid or mesh have a map")
         kind = ("information", "reduction")[self._has_goal] if kind is None else kind
-        values = getattr(self, _checks.choice(kind, "kind of map", ("reduction", "information")))
-        nearest = KDTree(self.candidates).query(self._space.centres)[1]
-        found = values[nearest].reshape(self._space.shape)
-        return np.asarray(found if self._active is None else np.where(self._active, found, np.nan))
+        _checks.choice(kind, "kind of map", ("reduction", "information"))
+        return self._wells.spread(getattr(self, kind))
 
     def _of_goal(self) -> tuple[Floats, Floats]:
         if not self._has_goal:
@@ -101,11 +98,14 @@ class Ranking(Tabular):
         for rank, k in enumerate(self.chosen.tolist()):
             place = ", ".join(figure(x, 7) for x in np.ravel(self.candidates[k]).tolist())
             row = [
-                f"({place})" if self._space else f"output {place}",
+                f"({place})" if self._wells else f"output {place}",
                 f"{self.information[k]:.3f} +- {self.information_error[k]:.3f}",
             ]
             if self._has_goal:
-                row += [f"{self.reduction[k]:.1%} +- {self.reduction_error[k]:.1%}", f"{self.combined[rank]:.1%}"]
+                row += [
+                    f"{self.reduction[k]:.1%} +- {self.reduction_error[k]:.1%}",
+                    f"{self.combined[rank]:.1%}",
+                ]
             rows.append(row)
         title = f"The best of {len(self.candidates):,} candidates, from {self._samples:,} samples"
         return Table(title, [row[: 4 if self._has_goal else 2] for row in rows])
@@ -124,13 +124,16 @@ def _fit(rows: Floats, target: Floats) -> tuple[Floats, Floats]:
     return (slopes.swapaxes(1, 2) @ terms)[:, 0], np.einsum("kij,kji->k", inverse, gram)
 
 
-def _explained(rows: Floats, target: Floats, with_errors: bool) -> tuple[Floats, Floats]:
-    """The share of a standardised target's variance that each row explains, less what chance would."""
+def _explained(
+    rows: Floats, noise: Floats, normals: Floats, target: Floats, with_errors: bool
+) -> tuple[Floats, Floats]:
+    """The share of a standardised target's variance that each row explains, less what chance
+    would."""
     count, (shares, errors) = len(target), np.zeros((2, len(rows)))
     step = max(_PIECE // count, 1)
     for first in range(0, len(rows), step):
         part = slice(first, first + step)
-        fitted, terms = _fit(rows[part], target)
+        fitted, terms = _fit(rows[part] + noise[part, None] * normals, target)
         share = np.einsum("ij,ij->i", fitted, fitted) / count
         shares[part] = 1 - (1 - share) * (count - 1) / (count - 1 - terms)
         if with_errors:
@@ -140,17 +143,23 @@ def _explained(rows: Floats, target: Floats, with_errors: bool) -> tuple[Floats,
 
 
 def sampled_information(measured: Floats, errors: Floats, noise: Floats) -> tuple[Floats, Floats]:
-    """The entropy of each row of noisy samples, less that of its noise. The noise's is estimated
-    in the same way, from the same standard `errors`, so that most of the error cancels."""
+    """The entropy of each row of samples with noise added, less that of its noise. The noise's is
+    estimated in the same way, from the same standard `errors`, so that most of the error
+    cancels."""
     from scipy.stats import differential_entropy
 
     def gain(rows: Floats, normals: Floats, scales: Floats) -> Floats:
-        found = differential_entropy(rows, axis=-1, method="ebrahimi")
-        return np.asarray(found - np.log(scales) - differential_entropy(normals, method="ebrahimi"))
+        window = round(len(normals) ** (1 / 3))
+        whole, own = (
+            differential_entropy(x, window_length=window, axis=-1, method="vasicek")
+            for x in (rows, normals)
+        )
+        return np.asarray(whole - own - np.log(scales))
 
     found, step = [], max(_PIECE // measured.shape[1], 1)
     for first in range(0, len(measured), step):
         rows, scales = measured[first : first + step], noise[first : first + step]
+        rows = rows + scales[:, None] * errors
         folds = [gain(rows[:, k::_FOLDS], errors[k::_FOLDS], scales) for k in range(_FOLDS)]
         found.append([gain(rows, errors, scales), np.std(folds, axis=0, ddof=1) / _FOLDS**0.5])
     values, spreads = np.concatenate(found, axis=1)

@@ -34,8 +34,9 @@ def truncation(
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Surrogate:
-    """The model on only the leading Karhunen-Loeve `modes` of its field. `n` evaluations measure its
-    error. It saves only the drawing, unless a cheaper model is given as `low` to run in its place."""
+    """The model on only the leading Karhunen-Loeve `modes` of its field. `n` evaluations measure
+    its error. It saves only the drawing, unless a cheaper model is given as `low` to run in its
+    place."""
     response, seed = Response(model, inputs, one_goal(goal), threads), _streams.seed_or_fresh(seed)
     features = Features(response, _checks.whole(modes, "modes"))
     if (expansion := features.expansion) is None:
@@ -47,10 +48,24 @@ def truncation(
         logs = expansion.fields(coefficients).reshape(len(rows), -1)
         return solver(Batch(values, logs))
 
-    details = {"modes": str(len(expansion.variances)), "their share of the variance": f"{expansion.explained:.1%}"}
+    details = {
+        "modes": str(len(expansion.variances)),
+        "their share of the variance": f"{expansion.explained:.1%}",
+    }
     nanoseconds = expansion.grid.cells * (2 + len(expansion.variances) / 20)
     held_out = sample_count(n, LEAST_RUNS)
-    return Surrogate("Karhunen-Loeve truncation", response, features, predict, None, cost, nanoseconds, seed, held_out, details)
+    return Surrogate(
+        "Karhunen-Loeve truncation",
+        response,
+        features,
+        predict,
+        None,
+        cost,
+        nanoseconds,
+        seed,
+        held_out,
+        details,
+    )
 
 
 def reduced_flow(
@@ -82,7 +97,9 @@ def reduced_flow(
     reduced.train(snapshots, basis)
     nanoseconds = 4000 + model.grid.cells * (6 + (basis + 3) ** 2 / 40)
     details = {"basis vectors": str(reduced.size)}
-    return Surrogate("reduced flow", response, None, None, reduced, 0.0, nanoseconds, seed, held_out, details)
+    return Surrogate(
+        "reduced flow", response, None, None, reduced, 0.0, nanoseconds, seed, held_out, details
+    )
 
 
 class _Galerkin:
@@ -93,7 +110,9 @@ class _Galerkin:
         self._flow, self._goal, self._assembly = flow, goal, Assembly(flow, keep=True)
         self._probes = Probes(flow, self._assembly)
         self._plain = {
-            leaf: resolved(leaf, self._probes) for leaf in leaves(goal) if not isinstance(leaf, Whole)
+            leaf: resolved(leaf, self._probes)
+            for leaf in leaves(goal)
+            if not isinstance(leaf, Whole)
         }
         self._readout = self._probes.readout()
 
@@ -114,11 +133,15 @@ class _Galerkin:
 
         assembly, typical = self._assembly, np.median(inputs, axis=0)
         free, nodes, edges = assembly.free, len(assembly.number), np.arange(len(assembly.tails))
-        solver = choose(self._probes, lambda: typical, all_heads=True, single=True, memory=np.inf).solver
+        solver = choose(
+            self._probes, lambda: typical, all_heads=True, single=True, memory=np.inf
+        ).solver
         heads = np.array([solver.solve(each)[0] for each in inputs]).reshape(len(inputs), -1, nodes)
         _checks.finite(heads, "the snapshots")
         ends = assembly.number[np.concatenate([assembly.tails, assembly.heads])]
-        drops = sparse.csr_array((np.repeat([1.0, -1.0], len(edges)), (np.tile(edges, 2), ends)), (len(edges), nodes))
+        drops = sparse.csr_array(
+            (np.repeat([1.0, -1.0], len(edges)), (np.tile(edges, 2), ends)), (len(edges), nodes)
+        )
         flows = sparse.diags_array(assembly.conductance @ typical) @ drops
         stiffness = sparse.csr_array(drops.T @ flows)[:free, :free]
         jacobi = sparse.diags_array(1 / stiffness.diagonal())
@@ -132,28 +155,50 @@ class _Galerkin:
                     if at_heads is not None:
                         np.add.at(slope, *at_heads)
                     if at_edges is not None:
-                        slope += flows[at_edges.indices].T @ np.broadcast_to(at_edges.weights, at_edges.indices.shape)
+                        slope += flows[at_edges.indices].T @ np.broadcast_to(
+                            at_edges.weights, at_edges.indices.shape
+                        )
                     probes.append(k)
-                    adjoints.append(cg(stiffness, slope[:free], rtol=1e-7, maxiter=5000, M=jacobi)[0])
+                    adjoints.append(
+                        cg(stiffness, slope[:free], rtol=1e-7, maxiter=5000, M=jacobi)[0]
+                    )
             _, singular, vectors = np.linalg.svd(heads[:, case, :free], full_matrices=False)
             basis = vectors[: min(size, int((singular > 1e-9 * singular[0]).sum()))]
             self.size = max(self.size, len(basis))
             # Rows are the basis and the adjoints; columns are the basis and the boundary values.
             given = fixed[:, assembly.one :].toarray().T
             tests = np.vstack([basis, *adjoints])
-            trials = np.block([[basis, np.zeros((len(basis), nodes - free))], [np.zeros((len(given), free)), given]])
+            trials = np.block(
+                [
+                    [basis, np.zeros((len(basis), nodes - free))],
+                    [np.zeros((len(given), free)), given],
+                ]
+            )
             along_trials = drops @ trials.T
             energy = np.hstack(
-                [assembly.conductance.T @ (each[:, None] * along_trials) for each in (drops[:, :free] @ tests.T).T]
+                [
+                    assembly.conductance.T @ (each[:, None] * along_trials)
+                    for each in (drops[:, :free] @ tests.T).T
+                ]
             )
-            self._cases.append((len(basis), probes, np.ascontiguousarray(trials.T), np.ascontiguousarray(energy.T), loads[:, assembly.one :].T @ tests.T))
+            self._cases.append(
+                (
+                    len(basis),
+                    probes,
+                    np.ascontiguousarray(trials.T),
+                    np.ascontiguousarray(energy.T),
+                    loads[:, assembly.one :].T @ tests.T,
+                )
+            )
 
     def __call__(self, batch: Batch) -> Floats:
         assembly, inputs = self._assembly, self.inputs(batch)
         given, count = inputs[:, assembly.one :], len(inputs)
         all_heads, corrections = [], np.zeros((count, len(self._probes)))
         for size, probes, trials, energy, loads in self._cases:
-            matrices = _core.product(inputs, energy).reshape(count, size + len(probes), trials.shape[1])
+            matrices = _core.product(inputs, energy).reshape(
+                count, size + len(probes), trials.shape[1]
+            )
             sides = given @ loads - np.einsum("nij,nj->ni", matrices[:, :, size:], given)
             weights = np.linalg.solve(matrices[:, :size, :size], sides[:, :size, None])
             corrections[:, probes] = sides[:, size:] - (matrices[:, size:, :size] @ weights)[..., 0]

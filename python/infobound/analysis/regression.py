@@ -45,12 +45,19 @@ class _Training:
     """A fifth of the `n` evaluations are held out. With a `low` model, the target is the gap."""
 
     def __init__(
-        self, response: Response, n: int, seed: int | None, low: Any, modes: int, progress: bool | None
+        self,
+        response: Response,
+        n: int,
+        seed: int | None,
+        low: Any,
+        modes: int,
+        progress: bool | None,
     ) -> None:
         self.response, self.seed, self.progress = response, _streams.seed_or_fresh(seed), progress
         self.features = Features(response, _checks.whole(modes, "modes"))
         n = sample_count(n, LEAST_RUNS, self.features.size)
         self.held_out, self.count = max(n // 5, 8), n - max(n // 5, 8)
+        self.base: Callable[[Batch], Floats] | None
         self.base, self._cost = (None, 0.0) if low is None else cheaper(response, low)
 
     def target(self, batch: Batch) -> Floats:
@@ -60,9 +67,22 @@ class _Training:
         seed = _streams.child(self.seed, 0)
         return runs(self.response, seed, count, self.progress, self.features.of, self.target)
 
-    def arguments(self, kind: str, predictor: Predictor, nanoseconds: float, details: dict[str, str]) -> Any:
+    def arguments(
+        self, kind: str, predictor: Predictor, nanoseconds: float, details: dict[str, str]
+    ) -> Any:
         kind += " of the gap" * bool(self.base)
-        return (kind, self.response, self.features, predictor, self.base, self._cost, nanoseconds, self.seed, self.held_out, details)
+        return (
+            kind,
+            self.response,
+            self.features,
+            predictor,
+            self.base,
+            self._cost,
+            nanoseconds,
+            self.seed,
+            self.held_out,
+            details,
+        )
 
 
 def cheaper(response: Response, given: Any) -> tuple[Callable[[Batch], Floats], float]:
@@ -101,7 +121,9 @@ def gaussian_process(
         from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
     _checks.whole(n, "the evaluations for a Gaussian process", LEAST_RUNS, _MOST_PROCESS_RUNS)
-    training = _Training(Response(model, inputs, one_goal(goal), threads), n, seed, low, modes, progress)
+    training = _Training(
+        Response(model, inputs, one_goal(goal), threads), n, seed, low, modes, progress
+    )
     features = training.features
     _checks.whole(features.size, "the inputs of a Gaussian process", most=200)
     x, y = training.data(training.count)
@@ -140,7 +162,9 @@ def polynomial_chaos(
 ) -> Surrogate:
     """A sparse polynomial of at most this `degree`. The rest is as for `gaussian_process`."""
     degree = _checks.whole(degree, "degree", 1, MOST_DEGREE)
-    training = _Training(Response(model, inputs, one_goal(goal), threads), n, seed, low, modes, progress)
+    training = _Training(
+        Response(model, inputs, one_goal(goal), threads), n, seed, low, modes, progress
+    )
     x, y = training.data(training.count)
     chaos = Chaos(training.features.laws, x, y, degree)
     details = {"degree": str(chaos.degree), "terms": str(len(chaos.terms))}
@@ -168,14 +192,18 @@ def active_subspace(
     """
     from scipy.stats import norm
 
-    training = _Training(Response(model, inputs, one_goal(goal), threads), n, seed, low, modes, progress)
+    training = _Training(
+        Response(model, inputs, one_goal(goal), threads), n, seed, low, modes, progress
+    )
     features = training.features
     if any(law.discrete for law in features.laws):
         raise ValueError("a discrete input has no slope; use polynomial_chaos")
     if (points := n // 2 // (features.size + 1)) < 4:
         raise ValueError(f"slopes along {features.size} inputs need n >= {8 * (features.size + 1)}")
     seed = _streams.child(training.seed, 2)
-    (slopes,) = runs(training.response, seed, points, progress, lambda batch: _slopes(training, batch))
+    (slopes,) = runs(
+        training.response, seed, points, progress, lambda batch: _slopes(training, batch)
+    )
     if not slopes.any():
         raise ValueError("the goal has no slope anywhere; for an event, use the number it compares")
     values, vectors = (each[::-1].copy() for each in _core.eigen(_core.product(slopes.T, slopes.T)))
@@ -196,7 +224,11 @@ def active_subspace(
     nanoseconds = 8 * features.size + 3 * len(chaos.terms)
     result = ActiveSubspace(*training.arguments("active subspace", predict, nanoseconds, details))
     squares = _core.product(vectors, slopes) ** 2
-    result.names, result.dimension, result.directions = features.labels, len(active), _checks.frozen(vectors)
+    result.names, result.dimension, result.directions = (
+        features.labels,
+        len(active),
+        _checks.frozen(vectors),
+    )
     result.eigenvalues = _checks.frozen(squares.mean(axis=1))
     result.eigenvalues_error = _checks.frozen(squares.std(axis=1, ddof=1) / points**0.5)
     return result

@@ -70,25 +70,50 @@ class Response:
                 )
             self.inputs = Inputs.of(inputs)
         else:
-            if isinstance(model, Darcy) and goals is None:
-                raise TypeError('a flow problem needs a goal, as in goal=Outflow("xmax")')
             own = random_values(model) if isinstance(model, Darcy) else {}
             self.inputs = Inputs(own, self._source(inputs, self.space, modes))
-        self.model = self.model_of(model, goals, width)
+        self._width = width
+
+    @cached_property
+    def model(self) -> Model:
+        return self.model_of(self.given, self.goals, self._width)
+
+    def goal_of(self, goal: Any, model: Any = None) -> Model:
+        """A `Goal` of this model or another, or a function of the inputs."""
+        if isinstance(goal, Goal):
+            return self.model_of(self.given if model is None else model, [goal])
+        if not callable(goal):
+            raise TypeError(f"a goal is a Goal, or a function of the inputs, not {goal!r:.60}")
+        return self.model_of(goal, None, label="the goal")
+
+    def through(self, model: Model, normals: Floats) -> Floats:
+        """Another model's outputs, for rows of normals."""
+        law = self.inputs
+        parts = law.pieces(len(normals), False)
+        return np.concatenate([model(law.batch(law.columns(normals[k : k + n]))) for k, n in parts])
 
     def model_of(
-        self, given: Any, goals: Sequence[Goal] | None, width: int | None = 1, label: str = "the model"
+        self,
+        given: Any,
+        goals: Sequence[Goal] | None,
+        width: int | None = 1,
+        label: str = "the model",
     ) -> Model:
         """Another model, or other goals, on the same inputs."""
         inputs = self.inputs
         if not isinstance(given, Darcy):
+            # Beside a flow problem, a function gives the goal's value itself.
+            of_flow = isinstance(self.given, Darcy) and goals is self.goals
+            goals = None if of_flow else goals
             return FunctionModel(given, inputs.names, self.space, goals, width, label)
         if inputs.field is None or given.grid != self.space:
             raise ValueError(f"{label} must be on the same grid; make it cheaper with coarsen=")
         if given.random != inputs.names[: inputs.own]:
-            raise ValueError(f"{label} must have the same random values, {inputs.names[: inputs.own]}")
+            raise ValueError(
+                f"{label} must have the same random values, {inputs.names[: inputs.own]}"
+            )
         if goals is None:
-            raise TypeError(f'{label} needs a goal, as in goal=Outflow("xmax")')
+            raise TypeError('a flow problem needs a goal, as in goal=Outflow("xmax")')
         return FlowModel(given, goals, inputs.field.mean, self.threads)
 
     def at(self, normals: Floats) -> Floats:

@@ -60,7 +60,11 @@ class Features:
 
 
 def runs(
-    response: Response, seed: int, n: int, progress: bool | None, *readers: Callable[[Batch], Floats]
+    response: Response,
+    seed: int,
+    n: int,
+    progress: bool | None,
+    *readers: Callable[[Batch], Floats],
 ) -> list[Floats]:
     """What each reader gives for the same `n` samples."""
     law, found = response.inputs, []
@@ -93,7 +97,8 @@ class Surrogate(Tabular):
         held_out: int,
         details: Mapping[str, str],
     ) -> None:
-        """It adds up a `predictor` of the features and a `base` model, of which `cost` is the cost."""
+        """It adds up a `predictor` of the features and a `base` model, of which `cost` is the
+        cost."""
         self.kind, self.seed, self._details = kind, seed, dict(details)
         self._space, self._predictor, self._base = response.space, predictor, base
         self._names = features.names if features else response.inputs.names[: response.inputs.own]
@@ -101,7 +106,9 @@ class Surrogate(Tabular):
             self._features = features
         own = response.model.nanoseconds
         self.cost = cost + (nanoseconds / own if own else _DEFAULT_COST)
-        truth, guess = runs(response, _streams.child(seed, 1), held_out, False, response.model, self._on_batch)
+        truth, guess = runs(
+            response, _streams.child(seed, 1), held_out, False, response.model, self._on_batch
+        )
         squares = mean_of(((guess - truth) ** 2)[:, 0])
         root = math.sqrt(squares.value)
         self.error = Estimate(root, squares.standard_error / (2 * root or 1), squares.freedom)
@@ -118,9 +125,13 @@ class Surrogate(Tabular):
             if given.shape[1:] != self._space.shape or given.min(initial=1) <= 0:
                 raise ValueError(f"give positive conductivities of shape (n, *{self._space.shape})")
             logs = np.log(given).reshape(len(given), -1)
-            named = np.empty((len(given), 0)) if values is None else _checks.finite(values, "values")
+            named = (
+                np.empty((len(given), 0)) if values is None else _checks.finite(values, "values")
+            )
         if named.shape != (len(given), len(self._names)) or not len(given):
-            raise ValueError(f"give a row of {self._names} for each sample, not shape {named.shape}")
+            raise ValueError(
+                f"give a row of {self._names} for each sample, not shape {named.shape}"
+            )
         return self._on_batch(Batch(named, logs))[:, 0]
 
     def _on_features(self, features: Floats) -> Floats:
@@ -133,12 +144,16 @@ class Surrogate(Tabular):
         return np.asarray(sum(found, self._base(batch) if self._base else 0.0))
 
     def _reads_only(self, field: Any) -> bool:
-        """Whether it depends on nothing but the modes of this very field, and the model's values."""
+        """Whether it depends on nothing but the modes of this very field, and the model's
+        values."""
         expansion = self._features.expansion if self._predictor else None
         return self._base is None and expansion is not None and expansion.field == field
 
     def _model_for(self, response: Response) -> Model:
-        if self._space != response.space or response.inputs.names[: len(self._names)] != self._names:
+        if (
+            self._space != response.space
+            or response.inputs.names[: len(self._names)] != self._names
+        ):
             raise ValueError(f"the {self.kind} was made for other inputs, or on another grid")
         return _AsModel(self)
 

@@ -77,12 +77,17 @@ class VaryingField:
     def logs(self, values: Floats, noise: Floats) -> Floats:
         distinct, which = np.unique(values, axis=0, return_inverse=True)
         which = which.ravel()
-        priors = [self._prior.with_parameters(dict(zip(self.laws, row, strict=True))) for row in distinct.tolist()]
+        priors = [
+            self._prior.with_parameters(dict(zip(self.laws, row, strict=True)))
+            for row in distinct.tolist()
+        ]
         total = np.zeros((len(values), len(self._points)))
         for k, (transform, _) in enumerate(self._factors):
             terms = [prior.covariance.terms[k] for prior in priors]
             shapes: dict[Family, int] = {}
-            kinds = np.array([shapes.setdefault(replace(t, variance=1.0), len(shapes)) for t in terms])
+            kinds = np.array(
+                [shapes.setdefault(replace(t, variance=1.0), len(shapes)) for t in terms]
+            )
             deviations = np.sqrt([term.variance for term in terms])[which, None]
             for shape, kind in shapes.items():
                 rows = kinds[which] == kind
@@ -97,7 +102,9 @@ class VaryingField:
             if given := self._given:
                 errors = np.sqrt(prior.nugget + given.error) * white[rows, cells:]
                 misfits = given.values - prior.mean_at(given.points) - total[rows, cells:] - errors
-                between = prior.covariance_matrix(given.points) + np.eye(len(given.points)) * given.error
+                between = (
+                    prior.covariance_matrix(given.points) + np.eye(len(given.points)) * given.error
+                )
                 weights = _core.whiten(between, misfits.T, given._least_pivot)[1]
                 across = prior.covariance.between(self._cells, given.points, given.points[0])
                 logs[rows] += _core.product(weights, across)
@@ -124,7 +131,10 @@ class VaryingField:
             def kernel_of(term: Family) -> _core.Sampler | None:
                 matrix = CovarianceMatrix(term, self._points).dense(1e-10)
                 return _core.banded_sampler(
-                    lambda top, bottom, left, right: matrix[top:bottom, left:right], size, size - 1, 0.0
+                    lambda top, bottom, left, right: matrix[top:bottom, left:right],
+                    size,
+                    size - 1,
+                    0.0,
                 )
         else:
             raise ValueError(
@@ -135,6 +145,8 @@ class VaryingField:
         def transform(term: Family, normals: Floats) -> Floats:
             kernel = kernel_of(term)
             assert kernel is not None
-            return np.asarray(kernel.transform(np.pad(normals, ((0, 0), (0, kernel.dimension - size)))))
+            return np.asarray(
+                kernel.transform(np.pad(normals, ((0, 0), (0, kernel.dimension - size))))
+            )
 
         return transform, size

@@ -21,6 +21,7 @@ _MOST_THRESHOLDS = 4096
 
 def estimated(law: Estimator, support: Interval) -> Source:
     support = max(support[0], law.support[0]), min(support[1], law.support[1])
+    law = law._within(support)
     source = Estimated(law, support)
     if law._is_binary and support == (0, 1):
         return source.event(0.5, math.inf)
@@ -36,11 +37,6 @@ class Estimated(Source):
         self.law, self.support, self.count = law, support, law.count
         self.caveats = (law._caveat,)
         self._extremes = float(law._values.min()), float(law._values.max())
-        if self._extremes[0] < support[0] or self._extremes[1] > support[1]:
-            raise ValueError(
-                f"the values run from {self._extremes[0]:g} to {self._extremes[1]:g}, outside the "
-                f"declared support {support}; widen the support, or clip the goal to it"
-            )
         self.nominal = clip(law.mean, support)
 
     def side(self, sign: int, budget: Budget, risk: float) -> Side:

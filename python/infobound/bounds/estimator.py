@@ -73,6 +73,14 @@ def open_interval(above: float | None, below: float | None) -> Interval:
     return low, high
 
 
+def require_within(values: Floats, support: Interval) -> None:
+    if values.min() < support[0] or values.max() > support[1]:
+        raise ValueError(
+            f"the values run from {values.min():g} to {values.max():g}, outside the declared "
+            f"support {support}; widen the support, or clip the goal to it"
+        )
+
+
 class Estimator(Tabular):
     """Estimates the mean of any function of one goal. Pass it to `bound`, like any samples.
 
@@ -93,9 +101,7 @@ class Estimator(Tabular):
 
     def expect(self, function: Callable[[Floats], ArrayLike]) -> Estimate:
         """The mean of a vectorised function of the goal."""
-        return self._expect(
-            lambda x: _checks.at_points(function, x.copy(), "the mean"), jump=0.0
-        )
+        return self._expect(lambda x: _checks.at_points(function, x.copy(), "the mean"), jump=0.0)
 
     def probability(self, *, above: float | None = None, below: float | None = None) -> Estimate:
         """That above < goal < below. Give either or both."""
@@ -113,6 +119,11 @@ class Estimator(Tabular):
         return Estimate(
             c * anchor + math.log(found.value), found.standard_error / found.value, found.freedom
         )
+
+    def _within(self, support: Interval) -> Estimator:
+        """The same samples, for a goal with these narrower limits."""
+        require_within(self._values, support)
+        return self
 
     def _tilted(self, c: float, anchor: float) -> Estimate:
         return self._expect(lambda x: np.exp(np.minimum(c * (x - anchor), 300)), jump=0.0)

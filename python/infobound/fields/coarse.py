@@ -59,4 +59,4 @@ def block_sampler(
         1000 * TOLERANCE * between.max(),
         count,
     )
-    return factor and FieldSampler(factor, "dense", mean, 16 * count**2)
+    return FieldSampler(factor, "dense", mean, 16 * count**2) if factor else None

@@ -24,8 +24,8 @@ _CUT_OFF_FACTORS = (1.1, 1.5, 2.0, 3.0, 4.0)
 
 
 class Embedding(NamedTuple):
-    """The periodic grid starts at the real one's first cell, and has `padded` cells. What is drawn on it
-    is the field's mean over each `block` cells along each axis."""
+    """The periodic grid starts at the real one's first cell, and has `padded` cells. What is drawn
+    on it is the field's mean over each `block` cells along each axis."""
 
     covariance: Covariance
     grid: Grid
@@ -78,7 +78,7 @@ class Embedding(NamedTuple):
         # Raising negative eigenvalues to zero moves no entry by more than their mean.
         if -np.minimum(spectrum, 0).mean() > TOLERANCE * self.covariance.variance:
             return None
-        return np.maximum(spectrum, 0)
+        return np.asarray(np.maximum(spectrum, 0))
 
 
 def whole_spectrum(half: Floats) -> Floats:
@@ -112,7 +112,9 @@ def embeddings(
     whole = np.multiply(grid.shape, block > 1)
     # The period grows first along the axes where it is shortest beside the reach.
     share = float(np.min(least / reaches, where=least > 0, initial=2.0))
-    while padded := _padded(np.clip(share * reaches, np.maximum(least, whole), np.maximum(enough, whole)), block):
+    while padded := _padded(
+        np.clip(share * reaches, np.maximum(least, whole), np.maximum(enough, whole)), block
+    ):
         yield Embedding(covariance, grid, padded, None, block)
         if share >= 2:
             break

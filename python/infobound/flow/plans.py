@@ -65,7 +65,9 @@ class FlowPlan:
             memory=self._memory,
             other_bytes=other_bytes,
         )
-        kernel = _core.network_flow(flow._coarsen(probes.assembly, block), choice.solver, choice.lean)
+        kernel = _core.network_flow(
+            flow._coarsen(probes.assembly, block), choice.solver, choice.lean
+        )
         return Kernel(
             kernel,
             choice.workspaces,

@@ -220,6 +220,30 @@ def worst(study: Study, maps: Maps, name: str) -> str:
     return picture(whole, change)
 
 
+def next_wells(study: Study, maps: Maps, name: str) -> str:
+    ranking, points = maps.next_wells[name], study.fits[0].points
+
+    def panel(ax: Axes, values: Floats, label: str, title: str, marked: bool) -> None:
+        _field(ax, study, values, label, logs=False, cmap="YlGnBu", vmin=0)
+        ax.set_title(title)
+        if maps.space.dimension == 1:
+            places = np.column_stack([ranking.best, 100 * ranking.reduction[ranking.chosen]])
+        else:
+            places = ranking.best[:, :2]
+            ax.plot(*points[:, :2].T, ".", color="0.15", markersize=3, scalex=False, scaley=False)
+        for k, place in enumerate(places.tolist() if marked else [], 1):
+            box = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "linewidth": 0.8}
+            ax.annotate(str(k), place, ha="center", va="center", fontsize=8, bbox=box)
+
+    share, information = 100 * ranking.map().clip(0), ranking.map("information")
+    return picture(
+        lambda ax: panel(
+            ax, share, "% of the goal's variance", "What one more well would remove", True
+        ),
+        lambda ax: panel(ax, information, "nats", "What it would tell of the whole field", False),
+    )
+
+
 def _spread(ax: Axes, finding: Finding, label: str) -> None:
     groups = finding.alternatives
     low, high = (
@@ -242,21 +266,24 @@ def _spread(ax: Axes, finding: Finding, label: str) -> None:
     ax.legend(framealpha=0.6)
 
 
-def _field(ax: Axes, study: Study, logs: Floats, label: str, **colours: Any) -> None:
-    """In three dimensions, its geometric mean over depth."""
+def _field(
+    ax: Axes, study: Study, values: Floats, label: str, logs: bool = True, **colours: Any
+) -> None:
+    """In three dimensions, the mean of `logs` over depth, or the greatest of other values."""
+    plain: Any = np.exp if logs else np.positive
     flow, unit = study.flow, study.context.length_unit
-    space, masked = flow.grid, np.ma.masked_invalid(logs)
+    space, masked = flow.grid, np.ma.masked_invalid(values)
     ax.set_xlabel(_with_unit("x", unit))
     ax.xaxis.set_major_locator(MaxNLocator(3))
     if space.dimension == 1:
-        ax.plot(space.centres[:, 0], np.exp(logs))
-        ax.set(ylabel=label, yscale="log")
+        ax.plot(space.centres[:, 0], plain(values))
+        ax.set(ylabel=label, yscale="log" if logs else "linear")
         return
     shown: Any
     if isinstance(space, Mesh) and space.dimension == 2:
         shown = ax.tripcolor(
             Triangulation(space.points[:, 0], space.points[:, 1], space.elements),
-            facecolors=np.exp(masked),
+            facecolors=plain(masked),
             rasterized=True,
             **colours,
         )
@@ -264,17 +291,17 @@ def _field(ax: Axes, study: Study, logs: Floats, label: str, **colours: Any) -> 
         shown = ax.hexbin(
             space.centres[:, 0],
             space.centres[:, 1],
-            np.exp(logs),
+            plain(values),
             gridsize=24,
-            reduce_C_function=np.nanmedian,
+            reduce_C_function=np.nanmedian if logs else np.nanmax,
             rasterized=True,
             **colours,
         )
     else:
         (left, bottom), (right, top) = corners(space)[:, :2]
-        flat = masked.mean(axis=2) if space.dimension == 3 else masked
+        flat = (masked.mean if logs else masked.max)(axis=2) if space.dimension == 3 else masked
         shown = ax.imshow(
-            np.exp(flat.T),
+            plain(flat.T),
             origin="lower",
             extent=(left, right, bottom, top),
             interpolation="nearest",
@@ -291,7 +318,8 @@ def _field(ax: Axes, study: Study, logs: Floats, label: str, **colours: Any) -> 
         shown,
         ax=ax,
         location="bottom",
-        label=label + ", over all depths" * (space.dimension == 3),
+        label=label
+        + (", over all depths" if logs else ", at the best depth") * (space.dimension == 3),
         aspect=30,
         pad=0.02,
     )

@@ -31,6 +31,9 @@ def page(study: Study, maps: Maps) -> str:
             "verdict": study.verdicts.get(name),
             "curves": figures.goal(study, name),
             "worst": figures.worst(study, maps, name) if name in maps.worst else None,
+            "next": figures.next_wells(study, maps, name) if name in maps.next_wells else None,
+            "next_table": words.next_wells(maps.next_wells.get(name), context.length_unit),
+            "by_driver": finding._judge.evidence.driver is not None,
             "is_event": finding._judge.evidence.is_event,
             "is_lower": name in study.limits and study.limits[name].sign < 0,
         }

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from .._tables import digits_for, figure
+from .._tables import Table, digits_for, figure
+from ..analysis.ranking import Ranking
 from ..study import wording
 from ..study.finding import Finding
 from ..study.result import Study
@@ -107,3 +108,19 @@ def amount(value: float, unit: str | None, digits: int = 2, outward: int = 0) ->
     """With no unit at all, it is a probability."""
     text = figure(100 * value if unit is None else value, digits, outward)
     return f"{text}%" if unit is None else f"{text} {unit}".strip()
+
+
+def next_wells(ranking: Ranking | None, unit: str) -> Table | None:
+    if ranking is None:
+        return None
+    heading = [
+        "place" + f" ({unit})" * bool(unit),
+        "information (nats)",
+        "variance removed alone",
+        "with those above",
+    ]
+    rows = [
+        [f"{k}. {row[0]}", row[1].split()[0], *row[2:]]
+        for k, row in enumerate(ranking._table().rows[1:], 1)
+    ]
+    return Table("", [heading, *rows])

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _checks, _streams
+from .._tables import Tabular
 from ..fields.base import RandomField
 from ..fields.covariance import Family
 from ..fields.derived import Stored
@@ -73,6 +74,9 @@ class Own(NamedTuple):
 def read_own(given: Any, flow: Solver, data: Measurements) -> list[Own]:
     if given is None:
         return []
+    if isinstance(given, Tabular) and isinstance(given, Sequence):
+        # Refits, or a posterior: one ensemble, rather than so many alternatives.
+        given = {"posterior fields" if hasattr(given, "r_hat") else "your refits": given}
     if isinstance(given, RandomField | Solver | np.ndarray) or _is_pair(given):
         given = [given]
     if not isinstance(given, Mapping | Sequence) or isinstance(given, str):

@@ -16,9 +16,9 @@ from .._tables import Table
 from ..bounds.band import Band
 from ..bounds.budgets import ENTROPY, read_budgets
 from ..bounds.case import Case, crossing
+from ..bounds.estimator import open_interval
 from ..bounds.events import Event
 from ..bounds.hybrid import Hybrid
-from ..bounds.estimator import open_interval
 from ..bounds.result import Bound, quantile_levels
 from ..bounds.source import Budget, Side, Source
 from . import wording

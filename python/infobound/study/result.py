@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from numpy.typing import ArrayLike
 
 from .. import _checks
 from .._checks import Floats
@@ -21,6 +23,9 @@ from .finding import LEADING_LEVELS, Finding, Judge
 from .runs import Runner
 from .verdict import Limit, Verdict
 from .worst import worst_field
+
+if TYPE_CHECKING:
+    from ..analysis.ranking import Ranking
 
 
 class Basis(NamedTuple):
@@ -132,6 +137,17 @@ class Study(Tabular, Mapping[str, Finding]):
         if not evidence.is_event:
             threshold = evidence.reach(Statistic(level=LEADING_LEVELS[1 + sign]), sign).estimate
         return worst_field(self._basis.runner, self._basis.groups, evidence, sign, threshold)
+
+    def next_wells(self, name: str, count: int = 5, candidates: ArrayLike | None = None) -> Ranking:
+        """Where a test of conductivity would most reduce a goal's variance under the nominal model.
+
+        It reuses the study's samples, so it solves nothing. An event that compares one number with
+        a threshold is judged by that number. `candidates` are points; by default, the cells.
+        """
+        from .wells import next_wells
+
+        evidence = self[name]._judge.evidence
+        return next_wells(self._basis.runner, self.field, evidence, count, candidates)
 
     def __getitem__(self, name: str) -> Finding:
         if name not in self._findings:
