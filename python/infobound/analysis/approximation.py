@@ -8,21 +8,34 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
 from .._checks import Floats
-from .inputs import pieces
+from .inputs import joined, pieces
 from .likelihood import Likelihood
+from .response import Response
 
 _MOST_NEWTON_STEPS, _STEP, _MOST_CORRECTIONS, _MOST_LOCAL = 5, 1e-4, 8, 300
 
 
+class Frame(NamedTuple):
+    """A row for each state: its uninformed part, that part lifted, and the Gaussian of the informed
+    coordinates given it, as a centre and a triangular factor of the covariance."""
+
+    rest: Floats
+    lifted: Floats
+    centres: Floats
+    spreads: Floats
+
+
 class Approximation:
-    """The informed coordinates of a state are scaled to the posterior's spread, and moved to its
-    centre. Precise measurements hold a curved model to a thin, bent sheet. The centre, and if need
-    be the spread, is then found afresh for each value of the other coordinates, by a few solves.
+    """Precise measurements hold a curved model to a thin, bent sheet. The informed coordinates'
+    centre, and if need be their spread, is then found afresh for each value of the rest.
+
+    The normals are the inputs', and then the likelihood's own.
 
     Attributes:
         evaluations: of the model, so far.
@@ -33,111 +46,109 @@ class Approximation:
 
     def __init__(
         self,
-        outputs: Callable[[Floats], Floats],
+        response: Response,
         likelihood: Likelihood,
-        size: int,
         noise: Callable[[int], Floats],
         progress: bool | None,
     ) -> None:
-        """`outputs` takes `size` normals. The likelihood's own follow those."""
-        self._outputs, self._likelihood, self._size = outputs, likelihood, size
-        self._dimension, self.evaluations, self.corrections = size + likelihood.dimension, 0, 0
-        self.local = False
+        self._response, self._likelihood, self._size = (
+            response,
+            likelihood,
+            response.inputs.dimension,
+        )
+        self._dimension = self._size + likelihood.dimension
+        self.evaluations, self.corrections, self.local = 0, 0, False
         self._find_mode(progress)
         self.rank = len(self._slopes)
-        count = 128 + 4 * self.rank
-        for _ in range(3 if self.rank else 0):
-            found = []
-            for _, size in pieces(count, self._dimension, False):
-                normals = self(noise(size))
-                found.append(self._misfits(normals) + self._slopes * self.along(normals))
-            targets = np.concatenate(found)
+        if not self.rank:
+            return
+        sizes = [n for _, n in pieces(128 + 4 * self.rank, self._dimension, False)]
+        for _ in range(3):
+            targets = np.concatenate([self._targets(noise(n)) for n in sizes])
             self._centre = self._widen(targets - targets.mean(axis=0), targets.mean(axis=0))
-        if self.rank:
-            self._choose_corrections(
-                np.concatenate(
-                    [self._gaps(noise(n)) for _, n in pieces(count, self._dimension, False)], axis=1
-                )
-            )
-
-    def __call__(self, states: Floats) -> Floats:
-        """The inputs' normals."""
-        along = self.along(states)
-        return self.placed(states, along, *self.gaussians(states, along), along)[0]
-
-    def gaussians(self, states: Floats, along: Floats) -> tuple[Floats, Floats]:
-        """For each state, the centre of its informed coordinates and a triangular factor of their
-        covariance. Neither depends on the state's own, which are `along`."""
-        centres, count = np.array(self._corrected(states, along, self.corrections)[0]), len(states)
-        if not self.local:
-            return centres, np.repeat(self._spread[None], count, axis=0)
-        normals = self._moved(states, centres - along)
-        here = self._misfits(normals)
-        nudged = [
-            self._misfits((normals + _STEP * self._basis[k : k + n, None]).reshape(n * count, -1))
-            for k, n in pieces(self.rank, 16 * normals.size, False, 1)
+        gaps = [
+            self._corrected(self.frame(noise(n)).lifted, _MOST_CORRECTIONS + 1)[1] for n in sizes
         ]
-        slopes = (
-            np.moveaxis(here - np.concatenate(nudged).reshape(self.rank, count, -1), 0, 2) / _STEP
-        )
-        precision = slopes.swapaxes(1, 2) @ slopes + np.eye(self.rank)
+        self._choose_corrections(np.concatenate(gaps, axis=1))
+
+    def frame(self, states: Floats) -> Frame:
+        rest = states - _core.product(_core.product(states, self._basis), self._by_normal)
+        lifted = self._lift(rest)
+        centres = np.array(self._corrected(lifted, self.corrections)[0])
+        if not self.local:
+            return Frame(rest, lifted, centres, np.repeat(self._spread[None], len(rest), axis=0))
+        rows = self._moved(lifted, centres)
+        here = self._misfits(rows)
+        nudged = [
+            self._misfits(np.concatenate(rows + _STEP * self._lifted_basis[k : k + n, None]))
+            for k, n in pieces(self.rank, 16 * rows.size, False, 1)
+        ]
+        slopes = np.moveaxis(here - np.concatenate(nudged).reshape(-1, *here.shape), 0, 2) / _STEP
+        precision = np.einsum("nki,nkj->nij", slopes, slopes) + np.eye(self.rank)
         spreads = np.linalg.inv(np.linalg.cholesky(precision)).swapaxes(1, 2)
-        pull = np.einsum("nij,ni->nj", slopes, here) - centres
-        return centres + np.einsum(
-            "nij,nj->ni", spreads, np.einsum("nji,nj->ni", spreads, pull)
-        ), spreads
+        pull = np.einsum("nji,nj->ni", spreads, np.einsum("nij,ni->nj", slopes, here) - centres)
+        return Frame(rest, lifted, centres + np.einsum("nij,nj->ni", spreads, pull), spreads)
 
-    def placed(
-        self, states: Floats, along: Floats, centres: Floats, spreads: Floats, informed: Floats
-    ) -> tuple[Floats, Floats]:
-        """The inputs' normals, with `informed` in place of the states' own coordinates; and the log
-        of their prior density over the states'."""
-        moved = centres + np.einsum("nij,nj->ni", spreads, informed)
-        logs = np.log(np.einsum("nii->ni", spreads)) + (informed**2 - moved**2) / 2
-        return self._moved(states, moved - along), logs.sum(axis=1)
+    def normals(self, frame: Frame, informed: Floats) -> Floats:
+        """For informed coordinates that are standard normal under the approximation."""
+        return frame.rest + _core.product(self._placed(frame, informed), self._by_normal)
 
-    def log_likelihood(self, normals: Floats) -> Floats:
-        return self._likelihood(self._run(normals), normals[:, self._size :])
+    def log_ratio(self, frame: Frame, informed: Floats) -> Floats:
+        """Of the posterior's density to the approximation's."""
+        placed = self._placed(frame, informed)
+        logs = np.log(np.einsum("nii->ni", frame.spreads)) + (informed**2 - placed**2) / 2
+        return np.asarray(
+            self._log_likelihood(self._moved(frame.lifted, placed)) + logs.sum(axis=1)
+        )
 
-    def _run(self, normals: Floats) -> Floats:
-        self.evaluations += len(normals)
-        return self._outputs(normals[:, : self._size])
+    def _placed(self, frame: Frame, informed: Floats) -> Floats:
+        return np.asarray(frame.centres + np.einsum("nij,nj->ni", frame.spreads, informed))
 
-    def along(self, normals: Floats) -> Floats:
-        return _core.product(normals, self._basis)
+    def _lift(self, normals: Floats) -> Floats:
+        return joined(self._response.lift(normals[:, : self._size]), normals[:, self._size :])
 
-    def _moved(self, normals: Floats, change: Floats) -> Floats:
-        found = _core.product(change, self._by_normal)
-        found += normals
+    def _moved(self, lifted: Floats, coordinates: Floats) -> Floats:
+        found = _core.product(coordinates, self._by_lifted)
+        found += lifted
         return found
 
-    def _misfits(self, normals: Floats) -> Floats:
-        """In deviations of the noise. Each falls by its slope for a unit of its own coordinate."""
-        return _core.product(self._likelihood.observed - self._run(normals), self._reading)
+    def _run(self, lifted: Floats) -> Floats:
+        self.evaluations += len(lifted)
+        return self._response.at_lifted(lifted[:, : lifted.shape[1] - self._likelihood.dimension])
 
-    def _corrected(self, states: Floats, along: Floats, count: int) -> tuple[Floats, list[Floats]]:
+    def _log_likelihood(self, lifted: Floats) -> Floats:
+        own = lifted[:, lifted.shape[1] - self._likelihood.dimension :]
+        return self._likelihood(self._run(lifted), own)
+
+    def _misfits(self, lifted: Floats) -> Floats:
+        """In deviations of the noise. Each falls by its slope for a unit of its own coordinate."""
+        return _core.product(self._likelihood.observed - self._run(lifted), self._reading)
+
+    def _targets(self, states: Floats) -> Floats:
+        """What the informed coordinates would have to explain, were the model linear in them."""
+        frame = self.frame(states)
+        placed = self._placed(frame, _core.product(states, self._basis))
+        return np.asarray(self._misfits(self._moved(frame.lifted, placed)) + self._slopes * placed)
+
+    def _corrected(self, lifted: Floats, count: int) -> tuple[Floats, list[Floats]]:
         """Newton steps toward the likeliest informed coordinates, with Anderson's acceleration; and
         what was left to explain before each."""
-        slopes, centres = self._slopes, np.broadcast_to(self._centre, along.shape)
+        slopes, centres = self._slopes, np.tile(self._centre, (len(lifted), 1))
         aims, gaps = [], []
         for _ in range(count):
-            gaps.append(self._misfits(self._moved(states, centres - along)) - centres / slopes)
+            gaps.append(self._misfits(self._moved(lifted, centres)) - centres / slopes)
             aims.append(centres + gaps[-1] * slopes / (1 + slopes**2))
             steps = np.stack(gaps, axis=1) * (slopes / (1 + slopes**2))
             gram = np.einsum("nik,njk->nij", steps, steps)
-            gram += np.eye(len(gaps)) * (1e-6 * gram + 1e-300)
+            gram += np.eye(len(gaps)) * (1e-6 * gram + 1e-100)
             shares = np.linalg.solve(gram, np.ones((*gram.shape[:2], 1)))[..., 0]
             centres = np.einsum("ni,ink->nk", shares / shares.sum(axis=1, keepdims=True), aims)
             centres = centres.clip(self._centre - 5, self._centre + 5)
         return centres, gaps
 
-    def _gaps(self, states: Floats) -> Floats:
-        return np.array(self._corrected(states, self.along(states), _MOST_CORRECTIONS + 1)[1])
-
     def _choose_corrections(self, gaps: Floats) -> None:
         """Steps must shrink with the gap, so a chain's time grows as its square. The mean square
-        counts the worst states most, which keeps a correction that fails for some from being
-        used."""
+        counts the worst states most, so a correction that fails for some is not used."""
         times = (np.arange(len(gaps)) + 1) * (1 + (gaps**2).sum(axis=2).mean(axis=1) / 2)
         self.corrections = int(times.argmin())
         self.local = self.corrections > 1 and self.rank <= _MOST_LOCAL
@@ -156,21 +167,23 @@ class Approximation:
 
     def _find_mode(self, progress: bool | None) -> None:
         """By Gauss-Newton steps, with slopes from finite differences."""
-        place, lengths = np.zeros(self._dimension), np.append(0.7 ** np.arange(15), 0)[:, None]
+        place, lengths = np.zeros((1, self._dimension)), np.append(0.7 ** np.arange(15), 0)[:, None]
         whitening = _power(self._likelihood.covariance, -0.5)
         for _ in range(_MOST_NEWTON_STEPS):
-            here = self._run(place[None])[0]
-            slopes = np.zeros((self._dimension, len(here)))
+            here = self._run(self._lift(place))
+            slopes = np.zeros((self._dimension, here.size))
             for first, count in pieces(self._size, self._dimension, progress):
-                moved = np.tile(place, (count, 1))
+                moved = np.repeat(place, count, axis=0)
                 moved[np.arange(count), first + np.arange(count)] += _STEP
-                slopes[first : first + count] = (self._run(moved) - here) / _STEP
+                slopes[first : first + count] = (self._run(self._lift(moved)) - here) / _STEP
             self._decompose(_core.product(whitening, slopes), whitening)
-            target = self._misfits(place[None])[0] + self._slopes * self.along(place[None])[0]
+            along = _core.product(place, self._basis)
+            target = (self._misfits(self._lift(place)) + self._slopes * along)[0]
             self._centre = target * self._slopes / (1 + self._slopes**2)
-            towards = self._moved(-place[None], self._centre[None])
+            towards = _core.product(self._centre[None], self._by_normal) - place
             trials = place + lengths * towards / max(1, math.sqrt((towards**2).sum()) / 20)
-            best = trials[(self.log_likelihood(trials) - (trials**2).sum(axis=1) / 2).argmax()]
+            heights = self._log_likelihood(self._lift(trials)) - (trials**2).sum(axis=1) / 2
+            best = trials[heights.argmax(), None]
             if ((best - place) ** 2).sum() < 0.25:
                 break
             place = best
@@ -185,7 +198,8 @@ class Approximation:
         if kept.any():
             mend = _power(_core.product(self._basis, self._basis), -0.5)
             self._basis = _core.product(mend, self._basis.T)
-        self._by_normal = np.ascontiguousarray(self._basis.T)
+        self._lifted_basis = self._lift(self._basis)
+        self._by_normal, self._by_lifted = self._basis.T.copy(), self._lifted_basis.T.copy()
         self._spread = np.diag(1 / np.sqrt(1 + self._slopes**2))
 
 

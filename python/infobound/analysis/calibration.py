@@ -215,7 +215,7 @@ def calibrate(
         _memory.require(needed, np.inf, "keeping this posterior")
         if 2 * size > most:
             raise ValueError(f"the slopes alone take {size:,} evaluations; raise most_evaluations")
-        sampler = CrankNicolson(response.at, likelihood, size, seed, progress)
+        sampler = CrankNicolson(response, likelihood, seed, progress)
     found = converge(sampler, traces, most, _REMEDY, progress)
     return Calibration(response, likelihood, *found, sampler.evaluations, seed)
 

@@ -4,29 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from .. import _streams
 from .._checks import Floats
 from ..fields.sampler import white_noise
-from .approximation import Approximation
+from .approximation import Approximation, Frame
 from .chains import DRAWS
 from .likelihood import Likelihood
+from .response import Response
 
 _ACCEPTANCE = 0.3
-
-
-class _State(NamedTuple):
-    """A row for each chain. The part of `rest` that lies `along` the informed directions is
-    unused."""
-
-    rest: Floats
-    along: Floats
-    centres: Floats
-    spreads: Floats
-    informed: Floats
 
 
 class CrankNicolson:
@@ -36,20 +25,15 @@ class CrankNicolson:
     chains = 16
 
     def __init__(
-        self,
-        outputs: Callable[[Floats], Floats],
-        likelihood: Likelihood,
-        size: int,
-        seed: int,
-        progress: bool | None,
+        self, response: Response, likelihood: Likelihood, seed: int, progress: bool | None
     ) -> None:
-        self._dimension, self._drawn = size + likelihood.dimension, 0
+        self._dimension, self._drawn = response.inputs.dimension + likelihood.dimension, 0
         self._stream, self._random = _streams.stream(seed), np.random.default_rng(seed)
-        self._map = Approximation(outputs, likelihood, size, self._noise, progress)
-        states = self._noise(self.chains)
-        along = self._map.along(states)
-        self._state = _State(states, along, *self._map.gaussians(states, along), along.copy())
-        self._height, self._log_steps = self._heights(self._state), np.full(2, math.log(0.3))
+        self._map = Approximation(response, likelihood, self._noise, progress)
+        self._frame = self._map.frame(self._noise(self.chains))
+        self._informed = self._random.standard_normal((self.chains, self._map.rank))
+        self._height = self._map.log_ratio(self._frame, self._informed)
+        self._log_steps = np.full(2, math.log(0.3))
 
     @property
     def evaluations(self) -> int:
@@ -63,21 +47,18 @@ class CrankNicolson:
         for draw in range(DRAWS):
             for _ in range(thinning):
                 self._sweep(advance)
-            normals[:, draw] = self._map.placed(*self._state)[0]
+            normals[:, draw] = self._map.normals(self._frame, self._informed)
         return normals
 
     def _sweep(self, advance: Callable[[int], None]) -> Floats:
-        """Moves the rest, and then the informed coordinates. Returns the share of each that
-        moved."""
-        before, state = self.evaluations, self._state
-        rest = self._proposed(state.rest, self._noise(self.chains), 0)
-        along = self._map.along(rest)
-        shares = [self._try(_State(rest, along, *self._map.gaussians(rest, along), state.informed))]
-        for _ in range(1 + self._map.corrections + self._map.local * self._map.rank // 4):
-            fresh = self._random.standard_normal(state.informed.shape)
-            shares.append(
-                self._try(state._replace(informed=self._proposed(state.informed, fresh, 1)))
-            )
+        """Moves the rest, and then the informed coordinates, for about as much work. Returns the
+        share of each kind of move that was taken."""
+        before, plan = self.evaluations, self._map
+        frame = plan.frame(self._proposed(self._frame.rest, self._noise(self.chains), 0))
+        shares = [self._try(frame, self._informed)]
+        for _ in range(1 + plan.corrections + plan.local * plan.rank // 4):
+            fresh = self._random.standard_normal(self._informed.shape)
+            shares.append(self._try(self._frame, self._proposed(self._informed, fresh, 1)))
         advance(self.evaluations - before)
         return np.array([shares[0], np.mean(shares[1:])])
 
@@ -89,10 +70,11 @@ class CrankNicolson:
         fresh += np.sqrt(1 - steps**2) * old
         return fresh
 
-    def _try(self, proposal: _State) -> float:
-        heights = self._heights(proposal)
-        taken = -self._random.standard_exponential(self.chains) < heights - self._height
-        for old, new in zip((*self._state, self._height), (*proposal, heights), strict=True):
+    def _try(self, frame: Frame, informed: Floats) -> float:
+        heights = self._map.log_ratio(frame, informed)
+        taken = self._height - self._random.standard_exponential(self.chains) < heights
+        olds, news = (*self._frame, self._informed, self._height), (*frame, informed, heights)
+        for old, new in zip(olds, news, strict=True):
             if old is not new:
                 old[taken] = new[taken]
         return float(taken.mean())
@@ -100,7 +82,3 @@ class CrankNicolson:
     def _noise(self, count: int) -> Floats:
         self._drawn += count
         return white_noise(self._stream, self._drawn - count, count, self._dimension)
-
-    def _heights(self, state: _State) -> Floats:
-        normals, log_ratio = self._map.placed(*state)
-        return np.asarray(self._map.log_likelihood(normals) + log_ratio)

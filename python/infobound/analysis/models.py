@@ -180,10 +180,14 @@ class FlowModel(Model):
         assert batch.logs is not None
         return self._on_fields.given(joined(batch.values[:, : len(self.plan.random)], batch.logs))
 
+    def on_fields(self, offset: Floats) -> Stack:
+        """Its normals are the field's logarithms, less `offset`."""
+        sampler = FieldSampler(identity_sampler(offset.size), "given", offset, 0)
+        return Stack([self], sampler, offset.size)
+
     @cached_property
     def _on_fields(self) -> Stack:
-        cells = self.mean.size
-        return Stack([self], FieldSampler(identity_sampler(cells), "", np.zeros(cells), 0), cells)
+        return self.on_fields(np.zeros(self.mean.size))
 
 
 class Stack:

@@ -17,7 +17,7 @@ from ..goals import Goal
 from ..mesh import Space
 from ..sampling.outside import Simulator
 from .expansion import ExpandedField, KarhunenLoeve
-from .inputs import FieldSource, Inputs, PlainField
+from .inputs import FieldSource, Inputs, PlainField, joined
 from .models import FlowModel, FunctionModel, Model, Stack
 from .uncertain import UncertainField, VaryingField
 
@@ -123,6 +123,23 @@ class Response:
 
     def on(self, columns: Floats) -> Floats:
         return self._stack.given(columns) if self._stack else self.model(self.inputs.batch(columns))
+
+    def lift(self, normals: Floats) -> Floats:
+        """A linear map that does the part of the work that is linear, for `at_lifted` to finish."""
+        source, named = self.inputs.field, self.inputs.named
+        if not (self._stack and isinstance(source, PlainField)):
+            return normals
+        return joined(normals[:, :named], source.sampler._kernel.transform(normals[:, named:]))
+
+    def at_lifted(self, rows: Floats) -> Floats:
+        if self._stack is None:
+            return self.at(rows)
+        return self._lifted_stack.given(self.inputs.columns(rows))
+
+    @cached_property
+    def _lifted_stack(self) -> Stack:
+        assert isinstance(self.model, FlowModel)
+        return self.model.on_fields(self.model.mean)
 
     def draw(self, seed: int, first: int, n: int, progress: bool | None = False) -> Floats:
         """The outputs for the same samples as `simulate` draws."""
