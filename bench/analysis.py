@@ -1,9 +1,8 @@
-"""Multilevel sampling against plain sampling, Sobol indices against SALib, calibration against a
-plain chain on SuperLU, and suggested wells against random ones."""
+"""Multilevel sampling against plain sampling, Sobol indices against SALib, the time that
+calibration takes, and suggested wells against random ones."""
 
 import timing  # isort: skip
 
-import sys
 import time
 
 import numpy as np
@@ -95,7 +94,7 @@ def indices():
 
 def calibration():
     print("\nHead calibration to convergence: a drop of 1, and an exponential field of variance 1")
-    for shape, count, noise in [((32, 32), 20, 0.02), ((32, 32), 20, 0.003), ((64, 48), 40, 0.01)]:
+    for shape, count, noise in [((32, 32), 20, 0.02), ((32, 32), 20, 0.003), ((64, 48), 25, 0.02)]:
         flow, field = problem(*shape)[0], ib.Field(ib.Exponential(1.0, min(shape) / 5))
         random = np.random.default_rng(0)
         points = random.uniform(0, shape, (count, 2))
@@ -162,11 +161,5 @@ def wells(trials=100):
         )
 
 
-def main(names=()):
-    for each in (multilevel, indices, calibration, wells):
-        if not names or each.__name__ in names:
-            each()
-
-
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    timing.run(multilevel, indices, calibration, wells)

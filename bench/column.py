@@ -109,7 +109,7 @@ def main():
         "ib.simulate(flow, ib.Field(ib.Exponential(1, 4)), {'q': ib.Outflow('xmax')}, %d, 1)"
     )
     for n in (10**5, 10**8):
-        print(f"peak memory for {n:.0e} samples: {timing.peak_megabytes(code % n):.1f} MB")
+        print(f"peak memory for {n:.0e} samples: {timing.process(code % n)[1]:.1f} MB")
 
 
 if __name__ == "__main__":

@@ -45,11 +45,37 @@ def entrants(wells):
     return {"infobound": lambda n: fit.bootstrap(n, 1, threads=1, progress=False), "SciPy": theirs}
 
 
-def main():
-    timing.heading("wells")
+def refits():
+    timing.heading("one refit, by wells")
     for wells in (30, 70, 130, 300, 700):
         timing.report(str(wells), timing.unit_costs(entrants(wells), least=8, duration=1.0))
 
 
+def variogram_by_scipy(points, values):
+    distances = spatial.distance.pdist(points)
+    bins = (distances * (24 / distances.max())).astype(int)
+    return np.bincount(bins, spatial.distance.pdist(values[:, None], "sqeuclidean")) / (
+        2 * np.bincount(bins).clip(1)
+    )
+
+
+def fits():
+    """We search for the highest maximum, and the rival climbs one."""
+    timing.heading("from nothing")
+    for wells in (50, 200, 1000):
+        points = np.random.default_rng(0).uniform(0, 10, (wells, 2))
+        values = ib.Field(ib.Exponential(1.5, 2.0), nugget=0.2).sample(points, 1, seed=1)[0]
+        timing.race(
+            f"a fit to {wells} wells",
+            lambda x=points, y=values: ib.fit(x, y, ib.Exponential, threads=1),
+            SciPy=lambda x=points, y=values: by_scipy(spatial.distance.cdist(x, x), y, [0.0, -1.0]),
+        )
+        timing.race(
+            f"a variogram of {wells} wells",
+            lambda x=points, y=values: ib.variogram(x, y),
+            SciPy=lambda x=points, y=values: variogram_by_scipy(x, y),
+        )
+
+
 if __name__ == "__main__":
-    main()
+    timing.run(refits, fits)

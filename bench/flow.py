@@ -1,16 +1,16 @@
 """Flow in two and three dimensions, against CHOLMOD, PARDISO, PyAMG and hypre.
 
-    python bench/flow.py grids | meshes | spe10 PATH
-
 A rival that is not installed is left out. Rivals are given fields and sparsity patterns for free,
-except on meshes, where both sides draw their own. PATH is an .npz of SPE10's kx and kz.
+except on meshes, where both sides draw their own. SPE10 is read from INFOBOUND_DATA.
 """
 
 import timing  # isort: skip
 
 import contextlib
+import os
 import sys
 import time
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -152,7 +152,8 @@ def race(label, space, head, field, system, makers, draw, batch=8):
                 system.drain @ k @ solve(k) for k in draw(n)
             ]
     costs = timing.unit_costs(entrants, duration=1.5)
-    timing.report(label, costs | {"infobound": costs["infobound"] / batch})
+    costs["infobound"] /= batch
+    timing.report(label, costs)
 
 
 def grids():
@@ -220,6 +221,48 @@ def meshes():
         )
 
 
+def python_goals():
+    """A Python function of every head, which the kernel must store and hand over."""
+    timing.heading("a Python goal of the heads")
+    goals = {"g": ib.Function(lambda heads: (heads**2).mean(axis=(1, 2)), ib.Heads())}
+    for shape in [(20, 14), (150, 100)]:
+        grid, field = ib.Grid(shape), ib.Field(ib.Exponential(2.0, min(shape) / 12))
+        flow, k = ib.Darcy(grid, head=THROUGH), np.exp(field.sample(grid, 1, seed=1)).ravel()
+        entrants = {"infobound": partial(ib.simulate, flow, field, goals, seed=1, threads=1)}
+        for make in (cholmod, pardiso):
+            with contextlib.suppress(ImportError):
+                solve = make(grid_system(shape, grid.spacing), k)
+                entrants[make.__name__] = timing.repeated(
+                    lambda solve=solve, k=k: (solve(k) ** 2).mean()
+                )
+        timing.report(" x ".join(map(str, shape)), timing.unit_costs(entrants, 8))
+
+
+def single():
+    """A single solve fills one SIMD lane. First with everything planned, and then from nothing."""
+    timing.heading("one solve")
+    for shape in [(20, 14), (90, 70), (400, 300), (14, 12, 10), (44, 40, 36)]:
+        grid, label = ib.Grid(shape), " x ".join(map(str, shape))
+        k = np.exp(ib.Field(ib.Exponential(2.0, min(shape) / 12)).sample(grid, 1, seed=1)[0])
+        makers = (cholmod, pardiso) if len(shape) == 2 or k.size < 10**4 else (pyamg, hypre)
+        system, flow = grid_system(shape, grid.spacing), ib.Darcy(grid, head=THROUGH)
+        planned, fresh = {}, {}
+        for make in makers:
+            with contextlib.suppress(ImportError):
+                planned[make.__name__] = partial(make(system, k.ravel()), k.ravel())
+                fresh[make.__name__] = partial(from_nothing, make, k)
+        timing.race(
+            f"{label}, again", lambda flow=flow, k=k: flow.solve(k).outflow("xmax"), **planned
+        )
+        timing.race(f"{label}, with set-up", partial(from_nothing, None, k), **fresh)
+
+
+def from_nothing(make, k):
+    if make is None:
+        return ib.Darcy(ib.Grid(k.shape), head=THROUGH).solve(k).outflow("xmax")
+    return make(grid_system(k.shape, (1.0,) * k.ndim), k.ravel())(k.ravel())
+
+
 SPE10 = """
 import numpy as np, infobound as ib
 kx, kz = (np.load({!r})[name].transpose(1, 0, 2) for name in ("kx", "kz"))
@@ -228,8 +271,11 @@ solution = ib.Darcy(grid, head={{"xmin": 1.0, "xmax": 0.0}}, vertical_ratio=kz /
 """
 
 
-def spe10(path):
+def spe10():
     """One solve each. Ours includes reading and assembly; the rivals' does not."""
+    if not os.path.exists(path := os.environ.get("INFOBOUND_DATA", "") + "/spe10/model2.npz"):
+        return print("\nSPE10 is left out: set INFOBOUND_DATA")
+    print("\nAll of SPE10")
     names, start = {}, time.perf_counter()
     exec(SPE10.format(path), names)
     ours, k = time.perf_counter() - start, names["kx"].ravel()
@@ -242,7 +288,7 @@ def spe10(path):
         f"infobound: {ours:.1f} s, {names['solution'].iterations} iterations, residual "
         f"{residual:.1e}"
     )
-    print(f"peak memory: {timing.peak_megabytes(SPE10.format(path)):.0f} MB")
+    print(f"peak memory: {timing.process(SPE10.format(path))[1]:.0f} MB")
     for make in (pyamg, hypre):
         with contextlib.suppress(ImportError):
             solve, start = make(system, k, 1e-8), time.perf_counter()
@@ -252,7 +298,4 @@ def spe10(path):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (grids, meshes, spe10)}
-    if len(sys.argv) < 2 or sys.argv[1] not in parts:
-        sys.exit(__doc__)
-    parts[sys.argv[1]](*sys.argv[2:])
+    timing.run(grids, meshes, python_goals, single, spe10)

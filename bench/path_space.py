@@ -204,7 +204,7 @@ def race(label, entrants):
     routes = {name: costs.pop(name) for name in ("compiled", "NumPy")}
     timing.report(label, costs)
     best = min(cost for name, cost in costs.items() if name != "infobound")
-    others = {f"our {name} callback": cost for name, cost in routes.items()} | costs
+    others = {f"our {name} callback": cost for name, cost in routes.items()} | dict(costs)
     print(
         "    "
         + ", ".join(

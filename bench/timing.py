@@ -1,5 +1,6 @@
 """Timing that the benchmarks share. Import it before NumPy, so that every library gets one core."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -18,18 +19,41 @@ def _seconds(work, count):
     return time.perf_counter() - start
 
 
+class Costs(dict):
+    """Seconds for each entrant, and the `megabytes` by which its least job raised the peak."""
+
+    megabytes = None
+
+
+def _status(name):
+    with open("/proc/self/status") as file:
+        return next(int(line.split()[1]) for line in file if line.startswith(name)) / 1024
+
+
+def _peak_growth(work, count):
+    """Needs Linux and glibc, which can give back freed memory and forget the earlier peak."""
+    ctypes.CDLL(None).malloc_trim(0)
+    with open("/proc/self/clear_refs", "w") as file:
+        file.write("5")
+    before = _status("VmRSS")
+    work(count)
+    return _status("VmHWM") - before
+
+
 def unit_costs(entrants, least=1, duration=0.6):
     """Seconds per unit for each work(count): the best of three interleaved rounds."""
-    counts = {}
+    counts, megabytes = {}, {}
     for name, work in entrants.items():
         work(least)
-        counts[name] = least
+        megabytes[name], counts[name] = _peak_growth(work, least), least
         while (took := _seconds(work, counts[name])) < duration / 2:
             counts[name] *= min(max(round(duration / took), 2), 20)
     rounds = [
         {name: _seconds(entrants[name], n) / n for name, n in counts.items()} for _ in range(3)
     ]
-    return {name: min(each[name] for each in rounds) for name in entrants}
+    costs = Costs({name: min(each[name] for each in rounds) for name in entrants})
+    costs.megabytes = megabytes
+    return costs
 
 
 def repeated(work):
@@ -40,25 +64,55 @@ def repeated(work):
     return run
 
 
+def _time(seconds):
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("us", 1e6)
+    return f"{scale * seconds:8.3g} {unit:2}"
+
+
 def report(label, costs):
     """Prints infobound against the best of the others."""
-    rival = min((name for name in costs if name != "infobound"), key=costs.get)
-    ours, theirs = costs["infobound"], costs[rival]
-    print(
-        f"{label:46}{1e6 * ours:12.4g} us {1e6 * theirs:12.4g} us {theirs / ours:6.1f}x  {rival}",
-        flush=True,
-    )
+
+    def shown(name):
+        return f"{_time(costs[name])}{max(costs.megabytes[name], 0):6.0f} MB"
+
+    rival = min((name for name in costs if name != "infobound"), key=costs.get, default=None)
+    theirs = f"{shown(rival)}{costs[rival] / costs['infobound']:7.2f}x  {rival}" if rival else ""
+    print(f"{label:48}{shown('infobound')}{theirs}", flush=True)
+
+
+def race(label, ours, duration=0.3, **rivals):
+    """Of functions without arguments."""
+    entrants = {"infobound": ours, **{name.replace("_", " "): x for name, x in rivals.items()}}
+    report(label, unit_costs({name: repeated(x) for name, x in entrants.items()}, 1, duration))
 
 
 def heading(label):
     import infobound
 
     label += f" ({infobound.INSTRUCTION_SET})"
-    print(f"\n{label:46}{'infobound':>15} {'best rival':>15}   ratio")
+    print(f"\n{label:48}{'infobound':>20}{'best rival':>20}{'ratio':>8}", flush=True)
 
 
-def peak_megabytes(code):
-    """The peak memory of a fresh interpreter that runs `code`. Needs Linux."""
+def process(code):
+    """The time and peak memory of a fresh interpreter that runs `code`."""
     probe = "print([x.split()[1] for x in open('/proc/self/status') if x.startswith('VmHWM')][0])"
-    output = subprocess.check_output([sys.executable, "-c", f"{code}\n{probe}"])
-    return int(output.split()[-1]) / 1024
+    start = time.perf_counter()
+    command = [sys.executable, "-c", f"{code}\n{probe}"]
+    output = subprocess.run(command, capture_output=True, check=True).stdout
+    return time.perf_counter() - start, int(output.split()[-1]) / 1024
+
+
+def race_processes(label, ours, rounds=3, **rivals):
+    """Of whole programs."""
+    programs = {"infobound": ours, **{name.replace("_", " "): x for name, x in rivals.items()}}
+    found = {name: min(process(code) for _ in range(rounds)) for name, code in programs.items()}
+    costs = Costs({name: each[0] for name, each in found.items()})
+    costs.megabytes = {name: each[1] for name, each in found.items()}
+    report(label, costs)
+
+
+def run(*parts):
+    """Runs the parts that the command line names, or else all of them."""
+    for part in parts:
+        if len(sys.argv) < 2 or part.__name__ in sys.argv[1:]:
+            part()
