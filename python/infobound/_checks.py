@@ -158,8 +158,8 @@ def at_points(function: Callable[[Floats], ArrayLike], points: Floats, name: str
     values = finite(function(points), f"the result of the function for {name}")
     if values.shape not in ((), points.shape[:1]):
         raise ValueError(
-            f"the function for {name} must give one value for each of {len(points)} points, not "
-            f"shape {values.shape}"
+            f"the function for {name} must give one value for each of {len(points)} points, "
+            f"not shape {values.shape}"
         )
     return np.broadcast_to(values, len(points))
 

@@ -1,5 +1,7 @@
-"""Pictures of results. Each function draws on the Matplotlib axes given, or on new ones, and
-returns them."""
+"""Pictures of results.
+
+Each function draws on the Matplotlib axes given, or on new ones, and returns them.
+"""
 
 from __future__ import annotations
 

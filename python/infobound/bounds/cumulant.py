@@ -54,11 +54,9 @@ class CumulantSource(Source):
     def __init__(self, law: Cumulant, support: Interval) -> None:
         if not callable(law.function):
             raise TypeError(f"a Cumulant needs a function of the tilt, not {law.function!r}")
-        self._function, self._domain, self.support = (
-            law.function,
-            _checks.support(law.domain),
-            support,
-        )
+        self._function = law.function
+        self._domain = _checks.support(law.domain)
+        self.support = support
         if not self._domain[0] <= 0 <= self._domain[1] or self._domain[0] == self._domain[1]:
             raise ValueError(
                 f"a cumulant function's domain must extend from 0; it is {self._domain}"

@@ -96,9 +96,8 @@ class Distribution(Source):
                 terms = weights + power * np.log1p(np.maximum(c * (kept - anchor), -1))
                 return float(np.expm1((rule.log_sum(terms) + budget.size) / power)) + ROUNDING
 
-        guess = min(math.sqrt(budget.size), 1) / (
-            self._scale + abs(anchor - sign * self._law.median)
-        )
+        reach = self._scale + abs(anchor - sign * self._law.median)
+        guess = min(math.sqrt(budget.size), 1) / reach
         shift, tilt = _core.least_ratio(convex, guess, 0, math.inf, 0)
         value = sign * (anchor + shift)
         return Side(value, value, tilt or math.nan, sign * anchor)
@@ -150,10 +149,8 @@ class Distribution(Source):
 
     def event(self, above: float, below: float) -> Source:
         step = math.nextafter if self._law.discrete else lambda x, _: x
-        under, over = (
-            self._beyond(-1, step(above, math.inf)),
-            self._beyond(1, step(below, -math.inf)),
-        )
+        under = self._beyond(-1, step(above, math.inf))
+        over = self._beyond(1, step(below, -math.inf))
         # Whichever tail is the smaller has the more accurate probabilities.
         share = (
             self._beyond(1, above) - over

@@ -64,8 +64,8 @@ class MomentSource(Source):
         most = 0.0 if law.mean in support else (law.mean - low) * (high - law.mean)
         if law.variance is not None and law.variance > most * (1 + 1e-12):
             raise ValueError(
-                f"no law on {support} with mean {law.mean:g} has variance {law.variance:g}; the "
-                f"most is {most:g}"
+                f"no law on {support} with mean {law.mean:g} has variance {law.variance:g}; "
+                f"the most is {most:g}"
             )
         if law.inequality == "linearised":
             self.caveats = ("This is the small-budget linearisation, which is not a bound.",)

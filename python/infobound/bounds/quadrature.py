@@ -79,9 +79,9 @@ class Rule:
         if self._complete[1]:
             return chance
         missing = -math.expm1(self.log_tails[0])
-        return chance + (
-            missing if missing > 1e-10 else float(np.exp(self.log_weights[-26:]).sum())
-        )
+        if missing > 1e-10:
+            return chance + missing
+        return chance + float(np.exp(self.log_weights[-26:]).sum())
 
 
 class Tail(Enum):

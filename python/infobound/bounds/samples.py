@@ -40,9 +40,9 @@ class Sample(Source):
         self.nominal = self.law.mean
         if correlation_time > 1:
             self.caveats += (
-                f"The values are serially correlated, so they count as about {self.worth:,.0f} "
-                "independent ones. If they are independent draws that were reordered, pass "
-                "independent=True.",
+                "The values are serially correlated, "
+                f"so they count as about {self.worth:,.0f} independent ones. "
+                "If they are independent draws that were reordered, pass independent=True.",
             )
 
     @cached_property

@@ -70,8 +70,7 @@ class Tally:
 
     @property
     def looks(self) -> int:
-        """The number of counts at which its run could have stopped. A bound shares its risk among
-        them."""
+        """At how many counts its run could have stopped. A bound shares its risk among them."""
         return self._looks
 
     @property
@@ -126,8 +125,8 @@ class Tally:
             self.averaged,
         ) or self.event > other.event:
             raise ValueError(
-                f"cannot merge {other!r} into {self!r}; tallies of one goal share their support "
-                "and kind"
+                f"cannot merge {other!r} into {self!r}; "
+                "tallies of one goal share their support and kind"
             )
         shift, bins, ties, redundancy = other._state()
         self._absorb(_core.Tally(shift, bins, ties), redundancy)

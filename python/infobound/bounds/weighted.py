@@ -99,8 +99,7 @@ class PenaltySample(WeightedSample):
         if self._spent + budget.size < -6 * noise - 1e-12:
             raise ValueError(
                 f"the mean of exp(penalty + kl) is {math.exp(self._spent + budget.size):.4g}, "
-                "below "
-                "1, so no model meets the penalty; check that it bounds the relative entropy"
+                "below 1, so no model meets the penalty; check that it bounds the relative entropy"
             )
         estimate, tilt = self.law.worst_mean(sign, max(self._spent + budget.size, 0.0), 1)
         limit = end = end_of(self.support, sign)

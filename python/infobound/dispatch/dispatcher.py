@@ -57,8 +57,7 @@ class Dispatcher:
     def tallies(
         self, key: str, job: Any, first: int, counts: Sequence[int], unit: str = "samples"
     ) -> Generator[tuple[int, dict[Any, Tally]]]:
-        """The count and the tallies so far, after each piece. Some piece ends at each of
-        `counts`."""
+        """The count and tallies so far, after each piece. A piece ends at each of `counts`."""
 
         def joined(earlier: list[Tally], later: list[Tally]) -> list[Tally]:
             # The earlier ones stay as they were, for an interrupted run to save.

@@ -103,10 +103,8 @@ def _spread(
     token, payload = workers.parcel(job)
     # Under MPI the calling rank has a core of its own, so it works too.
     remote, helps = _worker_count(executor), type(executor).__module__.startswith("mpi4py")
-    sizer, tasks = (
-        _Sizer(first, marks, job.step, remote + helps, _TRAVELLING_SECONDS),
-        deque[_Task](),
-    )
+    sizer = _Sizer(first, marks, job.step, remote + helps, _TRAVELLING_SECONDS)
+    tasks = deque[_Task]()
 
     def send(start: int, count: int, attach: bool) -> Future[Any]:
         return executor.submit(

@@ -35,9 +35,9 @@ def parcel(job: Any) -> Parcel:
         payload = pickler.dumps((job, fingerprint(job)))
     except (pickle.PicklingError, AttributeError, TypeError, ValueError) as error:
         raise TypeError(
-            f"the model cannot be sent to an executor's workers ({error}); define its functions "
-            "at the top of a module, or install cloudpickle. A compiled callback can use "
-            "threads= only."
+            f"the model cannot be sent to an executor's workers ({error}); "
+            "define its functions at the top of a module, or install cloudpickle. "
+            "A compiled callback can use threads= only."
         ) from None
     return Parcel(hashlib.sha256(payload).hexdigest(), payload)
 

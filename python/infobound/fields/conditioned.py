@@ -52,23 +52,21 @@ class ConditionedField(GaussianField):
         _checks.non_negative(self.error.min(), "the error variance")
         self.nugget = 0.0 if nugget_is_error else prior.nugget
         self._noise = np.broadcast_to(self.error + (prior.nugget - self.nugget), count)
-        self._between = CovarianceMatrix(prior.covariance, self.points).dense(
-            self.nugget
-        ) + np.diag(self._noise)
+        covariance = CovarianceMatrix(prior.covariance, self.points)
+        self._between = covariance.dense(self.nugget) + np.diag(self._noise)
         self._residual = self.values - prior.mean_at(self.points)
         self._least_pivot = methods.JOINT_TOLERANCE * prior.covariance.variance
 
         # Measurements that the others decide get no weight, so they must agree with those.
-        self._weights = _core.whiten(self._between, self._residual[:, None], self._least_pivot)[1][
-            0
-        ]
+        solved = _core.whiten(self._between, self._residual[:, None], self._least_pivot)[1]
+        self._weights = solved[0]
         misfit = np.abs(_core.product(self._between, self._weights[None])[:, 0] - self._residual)
         if misfit.max() > 1e-4 * prior.covariance.variance**0.5:
             worst = int(np.argmax(misfit))
             raise ValueError(
-                f"measurement {worst}, at {tuple(self.points[worst].tolist())}, conflicts with "
-                "others at or near the same point, which a field "
-                "with no nugget cannot honour; give a nugget or error=, or average them"
+                f"measurement {worst}, at {tuple(self.points[worst].tolist())}, "
+                "conflicts with others at or near the same point, which a field with no nugget "
+                "cannot honour; give a nugget or error=, or average them"
             )
 
     def __repr__(self) -> str:
@@ -180,8 +178,8 @@ class ConditionedField(GaussianField):
         cells = points_of(where)
         if cells.shape[1] != self.points.shape[1]:
             raise ValueError(
-                f"the measurements have {self.points.shape[1]} coordinate(s), but this space has "
-                f"{cells.shape[1]}"
+                f"the measurements have {self.points.shape[1]} coordinate(s), "
+                f"but this space has {cells.shape[1]}"
             )
         return cells
 

@@ -44,8 +44,8 @@ class Covariance(ABC):
     def __add__(self, other: Covariance) -> Covariance:
         if not isinstance(other, Covariance):
             raise TypeError(
-                f"only a covariance can be added to one, not {other!r}; a nugget belongs to the "
-                "Field"
+                f"only a covariance can be added to one, not {other!r}; "
+                "a nugget belongs to the Field"
             )
         return Sum((*self.terms, *other.terms))
 
@@ -117,8 +117,8 @@ class Family(Covariance):
             raise ValueError(f"give one length, or one for each axis, not {len(lengths)}")
         if len(angles) > math.comb(len(lengths), 2):
             raise ValueError(
-                "angles need a length for each axis: one angle for two lengths, and up to three "
-                "for three"
+                "angles need a length for each axis: "
+                "one angle for two lengths, and up to three for three"
             )
         vars(self).update(
             variance=_checks.non_negative(self.variance, "variance"),

@@ -56,10 +56,8 @@ def _stencil(field: GaussianField, name: str) -> tuple[list[GaussianField], Floa
         offsets, weights = [0.0, step, 2 * step], np.array([-3, 4, -1]) / (2 * step)
     else:
         step = 0.02 if name.startswith("angle") else 5e-4 * value
-        offsets, weights = (
-            [-2 * step, -step, step, 2 * step],
-            np.array([1, -8, 8, -1]) / (12 * step),
-        )
+        offsets = [-2 * step, -step, step, 2 * step]
+        weights = np.array([1, -8, 8, -1]) / (12 * step)
     return [field.with_parameters({name: value + offset}) for offset in offsets], weights
 
 

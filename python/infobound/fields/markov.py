@@ -57,8 +57,8 @@ class MarkovField(GaussianField):
     def mean_at(self, where: Where) -> Floats:
         if (cells := math.prod(shape_of(where))) != self.precision.shape[0]:
             raise ValueError(
-                f"the precision matrix has {self.precision.shape[0]} rows, but there are {cells} "
-                "cells"
+                f"the precision matrix has {self.precision.shape[0]} rows, "
+                f"but there are {cells} cells"
             )
         return mean_values(self.mean, where)
 

@@ -43,9 +43,9 @@ def shape_of(where: Where) -> tuple[int, ...]:
 def check_dense(size: int) -> None:
     if size > MOST_DENSE:
         raise ValueError(
-            f"this needs a full covariance matrix of {size:,} rows, and the limit is "
-            f"{MOST_DENSE:,}. A budget measured on fewer cells than the solver uses is not a "
-            "bound, "
+            f"this needs a full covariance matrix of {size:,} rows, "
+            f"and the limit is {MOST_DENSE:,}. "
+            "A budget measured on fewer cells than the solver uses is not a bound, "
             "so either coarsen the solver's grid too, or simulate with doubted=BlockMeans(...)"
         )
 

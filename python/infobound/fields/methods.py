@@ -116,8 +116,8 @@ def cheapest(
         _memory.require(candidate.bytes, memory, "sampling this field")
     if method:
         raise ValueError(
-            f"the {method} method cannot sample this field exactly; leave `method` out to have one "
-            "chosen"
+            f"the {method} method cannot sample this field exactly; "
+            "leave `method` out to have one chosen"
         )
     raise ValueError(
         f"no exact way to sample this field on {size - extra:,} values fits the size limits; use "

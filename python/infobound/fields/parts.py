@@ -100,9 +100,8 @@ class _Mirrored(Part):
         for sign, scale in zip(self._signs, self._scales, strict=True):
             folded = np.moveaxis(folded, 1, -1)
             half = len(scale)
-            folded = (folded[..., :half] + sign * folded[..., ::-1][..., :half]) * (
-                scale * math.sqrt(0.5)
-            )
+            near, far = folded[..., :half], folded[..., ::-1][..., :half]
+            folded = (near + sign * far) * (scale * math.sqrt(0.5))
         return folded.reshape(len(fields), self.size)
 
 

@@ -82,9 +82,8 @@ def derivatives_of(
             ):
                 scores[:, k] += white @ mean
                 if names[k] != "mean":
-                    scores[:, k] += (
-                        np.einsum("ij,ij->i", white @ change, white) - change.trace()
-                    ) / 2
+                    quadratic = np.einsum("ij,ij->i", white @ change, white)
+                    scores[:, k] += (quadratic - change.trace()) / 2
         origin = values.mean() if origin is None else origin
         powers = np.arange(3)
         sums += np.einsum(

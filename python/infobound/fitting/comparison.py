@@ -36,8 +36,8 @@ class Comparison(Tabular, Sequence[Fit]):
         }
         if len(kinds) > 1:
             raise ValueError(
-                "restricted likelihoods compare only with each other, and for one trend; fit "
-                "without restricted="
+                "restricted likelihoods compare only with each other, and for one trend; "
+                "fit without restricted="
             )
         self._fits = sorted(given, key=lambda each: each.aic)
         scores = np.array([each.aic for each in self._fits])

@@ -127,8 +127,7 @@ def normality(field: Field, model: Model, seed: int) -> Normality:
 
 
 def repeated_values(values: Floats) -> list[str]:
-    """A note on a value that recurs far more often than its neighbours, which rounding does not
-    explain."""
+    """A note on a value that recurs far more than its neighbours, so not from rounding."""
     from scipy.special import bdtrc
 
     distinct, counts = np.unique(values, return_counts=True)

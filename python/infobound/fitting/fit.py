@@ -111,7 +111,6 @@ def shape_of(anisotropy: bool | str, data: Measurements) -> str:
     if anisotropy not in data.anisotropies:
         raise ValueError(
             f"the points lie in a line or a plane, so they cannot show {anisotropy} anisotropy; "
-            "fit "
-            "without it, or leave out the coordinate that does not vary"
+            "fit without it, or leave out the coordinate that does not vary"
         )
     return anisotropy

@@ -19,8 +19,8 @@ def paired(points: ArrayLike, values: ArrayLike) -> tuple[Floats, Floats]:
     places, data = as_points(points), _checks.finite(values, "values")
     if data.shape != places.shape[:1]:
         raise ValueError(
-            f"there are {len(places)} points but values has shape {data.shape}; give one value "
-            "for each point"
+            f"there are {len(places)} points but values has shape {data.shape}; "
+            "give one value for each point"
         )
     return places, data
 
@@ -95,12 +95,12 @@ class Measurements:
         found = []
         if self.duplicates:
             found.append(
-                f"{self.duplicates} row(s) repeat another's point and value exactly, and were "
-                "counted once."
+                f"{self.duplicates} row(s) repeat another's point and value exactly, "
+                "and were counted once."
             )
         if shared := len(self) - len(self.gaps):
             found.append(
-                f"{shared} value(s) share their point with another; the nugget explains the "
-                "differences."
+                f"{shared} value(s) share their point with another; "
+                "the nugget explains the differences."
             )
         return found

@@ -105,10 +105,9 @@ class RefitJob:
                 results[singular] = best(rows[singular], values[singular], plain_start(model)[None])
             if (singular := np.isinf(results[:, LOG_LIKELIHOOD])).any():
                 raise ValueError(
-                    f"refit {first + done + int(np.argmax(singular))} has no likelihood: its "
-                    "values are "
-                    "equal, "
-                    "or its points do not decide the trend; use larger subsets, or a simpler model"
+                    f"refit {first + done + int(np.argmax(singular))} has no likelihood: "
+                    "its values are equal, or its points do not decide the trend; "
+                    "use larger subsets, or a simpler model"
                 )
             found.append(results)
         return {"results": np.concatenate(found)}

@@ -88,11 +88,9 @@ def _summit(heights: Floats) -> Floats:
     across, along = (
         np.linalg.inv(chebyshev.chebvander(chebyshev.chebpts1(n), n - 1)) for n in counts
     )
-    series, best, sets = (
-        across @ heights @ along.T,
-        np.zeros((2, len(heights))),
-        np.arange(len(heights)),
-    )
+    series = across @ heights @ along.T
+    best = np.zeros((2, len(heights)))
+    sets = np.arange(len(heights))
     for reach, points in ((1.0, 33), *((0.2 / 3**k, 13) for k in range(6))):
         x, y = (best[..., None] + np.linspace(-reach, reach, points)).clip(-1, 1)
         left, right = chebyshev.chebvander(x, _LENGTHS - 1), chebyshev.chebvander(y, _NUGGETS - 1)

@@ -228,8 +228,8 @@ class Assembly:
     def _leak(self, name: str, shares: Stencil, conductance: Amount, head: Amount) -> None:
         if conductance.range[0] < 0:
             raise ValueError(
-                f"the conductance of {name!r} can be as low as {conductance.range[0]:g}; it must "
-                "not be negative"
+                f"the conductance of {name!r} can be as low as {conductance.range[0]:g}; "
+                "it must not be negative"
             )
         rows = np.arange(len(shares.indices))
         self.leaks[name] = rows + sum(len(each.tails) for each in self._edges)

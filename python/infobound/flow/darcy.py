@@ -90,8 +90,8 @@ class Darcy(Problem):
         laws = {} if self._is_column else self._assembled(limit).random
         if set(values) != set(laws):
             raise ValueError(
-                f"values must give a number for each of the random values {list(laws)}, and no "
-                "others"
+                f"values must give a number for each of the random values {list(laws)}, "
+                "and no others"
             )
         given = [_checks.number(values[name], name) for name in laws]
         for (name, law), value in zip(laws.items(), given, strict=True):

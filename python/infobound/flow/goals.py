@@ -65,10 +65,8 @@ class EffectiveConductivity(FlowGoal):
 
     def resolve(self, probes: Probes) -> Goal:
         problem, limits = probes.problem, probes.assembly.limits
-        ranges, faces = (
-            list(limits.heads.values()),
-            sorted(limits.heads, key=lambda f: limits.heads[f]),
-        )
+        ranges = list(limits.heads.values())
+        faces = sorted(limits.heads, key=lambda f: limits.heads[f])
         opposite = (
             len(faces) == 2
             and faces[0][0] == faces[1][0]

@@ -33,8 +33,8 @@ class GridElements(Elements):
             counts = active.ravel()[members].sum(axis=1)
             if np.any(counts % members.shape[1]):
                 raise ValueError(
-                    f"with coarsen={coarsen}, each element's cells must be all active or all "
-                    "inactive"
+                    f"with coarsen={coarsen}, "
+                    "each element's cells must be all active or all inactive"
                 )
             self.places = self.places[counts > 0]
         self.members = members[self.places]

@@ -24,9 +24,9 @@ class Limits(NamedTuple):
         if not self.monotone:
             return EVERYWHERE
         lows, highs = zip(*self.heads.values(), strict=True)
-        return min(lows) if self.rates[0] >= 0 else -math.inf, max(highs) if self.rates[
-            1
-        ] <= 0 else math.inf
+        least = min(lows) if self.rates[0] >= 0 else -math.inf
+        greatest = max(highs) if self.rates[1] <= 0 else math.inf
+        return least, greatest
 
     def outflow(self, face: str) -> Interval:
         """Water can only leave where the head is least, and only enter where it is greatest."""

@@ -57,8 +57,8 @@ class MeshElements(Elements):
         belongs = np.array([tuple(facet) in present for facet in facets.tolist()])
         if self._whole and not belongs.all():
             raise ValueError(
-                f"boundary {name!r} lists {facets[~belongs][0].tolist()}, which is no element's "
-                "facet"
+                f"boundary {name!r} lists {facets[~belongs][0].tolist()}, "
+                "which is no element's facet"
             )
         facets = facets[belongs]
         sides = self.points(facets[:, 1:]) - self.points(facets[:, :1])
@@ -94,8 +94,8 @@ class MeshElements(Elements):
     def inlets(self, well: Well, name: str) -> list[Inlet]:
         if self.dimension == 3:
             raise ValueError(
-                "wells need a grid or a triangle mesh; in a tetrahedral mesh, make the bore a "
-                "boundary"
+                "wells need a grid or a triangle mesh; "
+                "in a tetrahedral mesh, make the bore a boundary"
             )
         nodes = self.interpolation(well.point)
         if np.isin(nodes.indices, self._outer_nodes).any():

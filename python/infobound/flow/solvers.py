@@ -38,10 +38,8 @@ class Size:
         grid, self.dimension = problem.grid, problem.grid.dimension
         if isinstance(grid, Grid):
             counts = sorted(n // problem.coarsen + 1 for n in grid.shape)
-            self.nodes, self.elements = (
-                math.prod(counts),
-                grid.cells // problem.coarsen**self.dimension,
-            )
+            self.nodes = math.prod(counts)
+            self.elements = grid.cells // problem.coarsen**self.dimension
             self.section, self.width = self.nodes / counts[-1], [1, *counts][-2]
             entries = self.elements * self.dimension * 2 ** (self.dimension - 1)
             self.assembly_bytes = 36 * entries + 150 * self.nodes + 8 * grid.cells
@@ -98,21 +96,17 @@ def choose(
         outputs = size.elements + 2 * size.nodes
         for lean in (True,) if single else (False, True):
             for method in methods:
-                if other_bytes + size.setup_bytes(method) <= memory:
-                    work = (solver(method)[0].workspace + outputs) * (
-                        8 if lean else _memory.PACK_BYTES
-                    )
+                if other_bytes + (setup := size.setup_bytes(method)) <= memory:
+                    entry_bytes = 8 if lean else _memory.PACK_BYTES
+                    work = (solver(method)[0].workspace + outputs) * entry_bytes
                     packed = outputs * _memory.PACK_BYTES * (lean and not single)
-                    yield Choice(
-                        method, *solver(method), lean, size.setup_bytes(method), work + packed
-                    )
+                    yield Choice(method, *solver(method), lean, setup, work + packed)
 
     def total(choice: Choice) -> float:
         return other_bytes + choice.shared_bytes + choice.thread_bytes
 
     wanted = _memory.PREFERRED if memory == math.inf else memory
-    best = next((each for each in choices() if total(each) <= wanted), None) or min(
-        choices(), key=total
-    )
+    fitting = (each for each in choices() if total(each) <= wanted)
+    best = next(fitting, None) or min(choices(), key=total)
     _memory.require(total(best), memory, "solving this problem")
     return best

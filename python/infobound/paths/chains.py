@@ -39,19 +39,15 @@ class Chain:
         totals, wanted = moves.sum(axis=1), 1.0 if self.in_steps else -whole.diagonal()
         if (wrong := np.abs(totals - wanted) > 1e-8 * totals).any():
             row, columns = int(np.argmax(wrong)), whole.sum(axis=0) - self.in_steps
-            remedy = (
-                "divide each row by its sum"
-                if self.in_steps
-                else "make each diagonal entry minus the sum of its row's rates"
-            )
+            if np.abs(columns).max() <= 1e-8 * totals.max():
+                remedy = "its columns do, so transpose it"
+            elif self.in_steps:
+                remedy = "divide each row by its sum"
+            else:
+                remedy = "make each diagonal entry minus the sum of its row's rates"
             raise ValueError(
-                f"row {row} of {name} sums to {whole.sum(axis=1)[row]:.10g}, not "
-                f"{int(self.in_steps)}; "
-                + (
-                    "its columns do, so transpose it"
-                    if np.abs(columns).max() <= 1e-8 * totals.max()
-                    else remedy
-                )
+                f"row {row} of {name} sums to {whole.sum(axis=1)[row]:.10g}, "
+                f"not {int(self.in_steps)}; {remedy}"
             )
         if self.in_steps:
             moves.data /= totals[sources(moves)]
@@ -82,8 +78,8 @@ class Chain:
             found = np.isin(np.arange(self.states), given)
         else:
             raise ValueError(
-                f"a target is a state from 0 to {self.states - 1}, a list of them or a mask, not "
-                f"{target!r:.60}"
+                f"a target is a state from 0 to {self.states - 1}, "
+                f"a list of them or a mask, not {target!r:.60}"
             )
         if not found.any():
             raise ValueError("the target holds no state")

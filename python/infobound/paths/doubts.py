@@ -58,8 +58,8 @@ Doubt: TypeAlias = Ratios | DriftChange | Alternative
 def check_ratios(low: Floats, high: Floats) -> None:
     if not (np.all((low >= 0) & (low <= 1)) and np.all((high >= 1) & (high < np.inf))):
         raise ValueError(
-            "ratios need 0 <= low <= 1 <= high, and high finite; for 20% either way, give "
-            "Ratios(0.8, 1.2)"
+            "ratios need 0 <= low <= 1 <= high, and high finite; "
+            "for 20% either way, give Ratios(0.8, 1.2)"
         )
 
 

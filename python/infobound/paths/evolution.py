@@ -103,8 +103,7 @@ class Evolution:
         return 1.0 if self._in_steps else 0.25 / max(self._matrix.shape[0] / 64, 1)
 
     def _square(self, bit: int) -> tuple[Floats, Floats]:
-        """The evolution over 2^bit units: rows that sum to one, and the log of each one's
-        factor."""
+        """The evolution over 2^bit units: rows that sum to one, and the log of their factors."""
         if not self._squares:
             first = matrix = self._matrix.toarray()
             if not self._in_steps:

@@ -41,10 +41,8 @@ class Solved(NamedTuple):
 def bound_chain(chain: Chain, doubt: object, goal: Plain, kl: float) -> PathBound:
     if chain.in_steps and goal.horizon < math.inf:
         _checks.whole(goal.horizon, "the horizon, in steps,")
-    stopped, terminal = (
-        np.zeros(chain.states, bool),
-        chain.by_state(goal.terminal, "the terminal reward"),
-    )
+    stopped = np.zeros(chain.states, bool)
+    terminal = chain.by_state(goal.terminal, "the terminal reward")
     for target, prize in zip(goal.targets, goal.prizes, strict=True):
         fresh = chain.mask(target) & ~stopped
         stopped, terminal = stopped | fresh, terminal + prize * fresh
@@ -83,14 +81,11 @@ def solve(listed: Listed, kl: float, guesses: Interval | None = None, slack: flo
         return _discounted(listed, kl, support)
     kind = LongRun if goal.is_long_run else Horizon if goal.horizon < math.inf else Hitting
     problem, kl = kind(listed), 0.0 if goal.is_long_run else kl
-    if (
-        not goal.declared[0] - 1e-6 * abs(problem.nominal)
-        <= problem.nominal
-        <= goal.declared[1] + 1e-6 * abs(problem.nominal)
-    ):
+    margin = 1e-6 * abs(problem.nominal)
+    if not goal.declared[0] - margin <= problem.nominal <= goal.declared[1] + margin:
         raise ValueError(
-            f"the baseline's mean, {problem.nominal:g}, lies outside the declared support; widen "
-            "that"
+            f"the baseline's mean, {problem.nominal:g}, "
+            "lies outside the declared support; widen that"
         )
     nominal = clip(problem.nominal, support)
     if support[0] == support[1] or not (listed.doubted or kl):
@@ -99,10 +94,8 @@ def solve(listed: Listed, kl: float, guesses: Interval | None = None, slack: flo
     ends = widest(support)
     convexes = [_plus(problem.convex(form), kl) for form in listed.forms if kl < math.inf]
     for side, sign in enumerate((-1, 1)):
-        guess, domain = (
-            guesses[side] if guesses else problem.guess,
-            (-problem.most_tilt, problem.most_tilt),
-        )
+        guess = guesses[side] if guesses else problem.guess
+        domain = -problem.most_tilt, problem.most_tilt
         for convex in convexes:
             best = ends[side]
             with np.errstate(all="ignore"):
@@ -126,11 +119,9 @@ def _support(goal: Plain, running: Floats, terminal: Floats, in_steps: bool) -> 
     if goal.discount is not None:
         mass = Measure(goal.discount.rate, goal.discount.measure, in_steps=in_steps).mass
         return mass * rates[0], mass * rates[1]
-    return (
-        rates
-        if goal.is_long_run
-        else goal.support(rates, (float(terminal.min()), float(terminal.max())))
-    )
+    if goal.is_long_run:
+        return rates
+    return goal.support(rates, (float(terminal.min()), float(terminal.max())))
 
 
 def _discounted(listed: Listed, kl: float, support: Interval) -> Solved:

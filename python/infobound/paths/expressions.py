@@ -87,8 +87,8 @@ class Callback:
             kinds = pointer.argtypes or (None, ctypes.c_double, None)
             if len(kinds) != 3 or kinds[1] is not ctypes.c_double or ctypes.c_double in kinds[::2]:
                 raise TypeError(
-                    "a compiled function must be void f(const double* state, double time, "
-                    "double* out)"
+                    "a compiled function must be "
+                    "void f(const double* state, double time, double* out)"
                 )
 
     @property
@@ -161,8 +161,8 @@ def function_of(given: Any, name: str) -> Function:
     for each in items:
         if not isinstance(each, Goal) and (callable(each) or isinstance(each, list | tuple)):
             raise TypeError(
-                f"{name} is a list of numbers and expressions, or one function that returns them "
-                "all"
+                f"{name} is a list of numbers and expressions, "
+                "or one function that returns them all"
             )
     found = [
         each if isinstance(each, Goal) else Constant(_checks.number(each, name)) for each in items
@@ -269,10 +269,8 @@ def slope(goal: Goal, index: int) -> Operand:
         return float(goal == Coordinate(index))
     if goal.is_event:
         raise ValueError("a barrier must be continuous, so its two sides can hold no comparison")
-    (a, b), (da, db) = (
-        (goal.left, goal.right),
-        (slope(each, index) for each in (goal.left, goal.right)),
-    )
+    a, b = goal.left, goal.right
+    da, db = (slope(each, index) for each in (goal.left, goal.right))
     if not isinstance(da, Goal) and not isinstance(db, Goal) and da == db == 0:
         return 0.0
     if goal.name in ("add", "subtract"):

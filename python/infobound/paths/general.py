@@ -36,8 +36,8 @@ def goal_oriented(
     nominal, kl = _checks.number(nominal, "nominal", infinite=True), _entropy(kl)
     if domain[0] <= 0 <= domain[1] and (at_zero := function(0.0) + kl) < -1e-9:
         raise ValueError(
-            f"K(0) is {at_zero:g}, below 0, so no model meets the penalty; check that it bounds "
-            "the relative entropy"
+            f"K(0) is {at_zero:g}, below 0, so no model meets the penalty; "
+            "check that it bounds the relative entropy"
         )
     guess = 1 / abs(nominal) if 0 < abs(nominal) < math.inf else 1.0
     ends = [least_end(lambda c: function(c) + kl, sign, guess, domain) for sign in (-1, 1)]
@@ -84,8 +84,7 @@ def event(
 
 
 def entropy_bound(cumulant: Convex, most: float = math.inf) -> float:
-    """A limit on the family's relative entropy, from log E exp(cG), which is finite up to
-    `most`."""
+    """A limit on the family's relative entropy, from a log E exp(cG) finite up to `most`."""
     most = _checks.number(most, "most", infinite=True)
     return (
         max(least_end(lambda c: cumulant(min(1 + c, most)), 1, 1.0, (0.0, most - 1)).limit, 0.0)
@@ -99,10 +98,8 @@ def stopping_time(
 ) -> PathBound:
     """The bound on a mean stopping time, if the relative entropy up to it is at most `kl` plus
     `rate` times that mean. `cumulant` is the time's, which is finite up to `most`."""
-    rate, most = (
-        _checks.non_negative(rate, "the entropy rate"),
-        _checks.non_negative(most, "most", infinite=True),
-    )
+    rate = _checks.non_negative(rate, "the entropy rate")
+    most = _checks.non_negative(most, "most", infinite=True)
     return goal_oriented(
         lambda c: cumulant(min(c + rate, most)),
         (None, most - rate),

@@ -107,10 +107,8 @@ class Line:
         stopped, terminal = np.zeros(len(nodes), bool), self._at("the terminal reward", inside)
         for end, wall in zip((0, -1), self._walls, strict=True):
             if wall.stops or (self._escapes and math.isinf(wall.place)):
-                stopped[end], terminal[end] = (
-                    True,
-                    self._at("the terminal reward", nodes[[end]]) + wall.prize,
-                )
+                stopped[end] = True
+                terminal[end] = self._at("the terminal reward", nodes[[end]]) + wall.prize
         shift = self._at("the change of drift", inside)
         if self._shift.relative:
             with np.errstate(all="ignore"):
@@ -157,10 +155,8 @@ class Line:
                 knots, np.arcsinh(around / self._scale).clip(0, span).round(14).clip(0, span)
             )
         middles = (knots[1:] + knots[:-1]) / 2
-        places, widths = (
-            self._centre + sign * self._scale * np.sinh(middles),
-            self._scale * np.cosh(middles),
-        )
+        places = self._centre + sign * self._scale * np.sinh(middles)
+        widths = self._scale * np.cosh(middles)
         # More nodes go where the drift would carry a path across a cell before the noise could.
         pull = _STEP * widths * np.abs(self._at("the drift", places))
         crowding = pull / (self._at("the noise", places) ** 2 + pull / _MOST_CROWDING + 1e-300)

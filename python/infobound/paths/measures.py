@@ -62,8 +62,8 @@ class Measure:
             first, last = law.support[0], float(law.from_end(1, np.array(max(tail, 1e-15))))
             if not last - first < MOST_TERMS:
                 raise ValueError(
-                    f"the discount spans over {MOST_TERMS:,} steps; raise its rate, or ask for "
-                    "the long run"
+                    f"the discount spans over {MOST_TERMS:,} steps; "
+                    "raise its rate, or ask for the long run"
                 )
             atoms = getattr(getattr(law.law, "dist", law.law), "xk", None)
             times = np.arange(first, last + 1) if atoms is None else atoms - atoms[0] + first

@@ -26,8 +26,7 @@ class Penalty(NamedTuple):
 
 
 def penalties(chain: Chain, doubt: Any) -> list[Penalty]:
-    """Each is valid on its own. A rate is infinite where the doubt allows what the chain
-    forbids."""
+    """Each is valid alone. A rate is infinite where the doubt allows what the chain forbids."""
     if isinstance(doubt, Alternative):
         return [Penalty(_named(chain, doubt.process))]
     if not isinstance(doubt, Ratios):

@@ -118,8 +118,7 @@ class Absorption:
         return None
 
     def _improved(self, potential: Floats, logs: Floats) -> Floats | None:
-        """Newton's step on the logarithms, which is one of policy iteration, and cannot
-        overflow."""
+        """Newton's step on the logarithms: a step of policy iteration, which cannot overflow."""
         moves, rows, going = self._moves, sources(self._moves), self._going
         terms, top = np.log(moves.data) + potential[moves.indices], np.zeros(len(logs))
         top[going] = np.maximum.reduceat(terms, moves.indptr[:-1][going])
@@ -164,11 +163,9 @@ class Growth:
                 rounding if quick and len(diagonal) < 3000 else max(tolerance, rounding)
             ):
                 break
-            shift, matrix, vector = (
-                high + rounding if quick else low + gap / 2,
-                scaled(moves, potential),
-                np.ones(len(diagonal)),
-            )
+            shift = high + rounding if quick else low + gap / 2
+            matrix = scaled(moves, potential)
+            vector = np.ones(len(diagonal))
             if not self._direct:
                 vector = _by_arnoldi(matrix, diagonal)
             elif (solve := _unless_overflow(shift - diagonal, matrix)) is None:
@@ -229,8 +226,8 @@ def _by_arnoldi(moves: sparse.csr_array, diagonal: Floats, start: Floats | None 
         )[1]
     except linalg.ArpackNoConvergence:
         raise ValueError(
-            "the chain is too wide to factor, and mixes too slowly to iterate on; use a finite "
-            "horizon"
+            "the chain is too wide to factor, and mixes too slowly to iterate on; "
+            "use a finite horizon"
         ) from None
     vector = np.abs(vectors[:, 0])
     return np.asarray(vector / vector.max() + 1e-15)

@@ -105,10 +105,8 @@ class _Piece:
         self.experiment, self.weight, self.count, self._risk = experiment, weight, count, risk
         self.support, self._most_penalty = experiment.support, experiment.penalty_limit
         self._deviations = -float(ndtri(risk))
-        trial, size = (
-            replace(experiment, seed=_streams.child(experiment.seed, 1)),
-            min(max(count // 5, 1000), 100_000),
-        )
+        trial = replace(experiment, seed=_streams.child(experiment.seed, 1))
+        size = min(max(count // 5, 1000), 100_000)
         self.pilot, self._coarse = trial.paths(0, size, threads, progress), None
         if isinstance(experiment.process, SDE):
             self._coarse = steps.coarser(trial).paths(0, size, threads, progress)
@@ -123,9 +121,8 @@ class _Piece:
         if math.isinf(end := end_of(self.support, tilt.sign)):
             return -math.inf
         usual = float(self.pilot.penalties[tilt.form].mean())
-        return tilt.sign * tilt.size * end + (
-            self._most_penalty if self.is_bounded(tilt.sign) else usual
-        )
+        penalty = self._most_penalty if self.is_bounded(tilt.sign) else usual
+        return tilt.sign * tilt.size * end + penalty
 
     def _limit(self, mean: float, deviation: float, extreme: float) -> float:
         return (
@@ -350,10 +347,8 @@ def _end(
         else:
             reliable = reliable and group[0].support[0] == group[0].support[1]
     estimate, limit = (sign * sum(each) for each in zip(*ends.values(), strict=True))
-    size, tail = (
-        min((each.size for each in used), default=0.0),
-        max((each.tail for each in used), default=math.nan),
-    )
+    size = min((each.size for each in used), default=0.0)
+    tail = max((each.tail for each in used), default=math.nan)
     error = math.hypot(*(each.error for each in used)) if used else math.inf
     return End(
         limit, tilts[0] if len(tilts) == 1 else math.nan, estimate, size, error, tail

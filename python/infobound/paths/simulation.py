@@ -136,9 +136,8 @@ class PathExperiment:
             for low, high in ranges
         ]
         rate = sum(factor * size for factor, size in zip(factors, sizes, strict=True) if factor)
-        unbounded = (isinstance(process, SDE) and shift.relative) or getattr(
-            self.doubt, "form", ""
-        ) == "chord"
+        is_relative = isinstance(process, SDE) and shift.relative
+        unbounded = is_relative or getattr(self.doubt, "form", "") == "chord"
         return rate and (math.inf if unbounded else rate * longest * (1 + 1e-9))
 
     def paths(self, first: int, n: int, threads: int, progress: bool | None) -> Paths:
@@ -160,9 +159,8 @@ class PathExperiment:
         )
         step = _core.LANES * (512 if has_python else 64 * threads)
         for done, size in batches(n, step, _MOST_PASSED // (count + 5), progress, "paths"):
-            yield self._finished(
-                loop.advance(first + done, self._given(first + done, size)), first + done, prizes
-            )
+            start = first + done
+            yield self._finished(loop.advance(start, self._given(start, size)), start, prizes)
 
     def _given(self, first: int, n: int) -> Floats:
         """Each path's start and horizon."""
@@ -213,8 +211,8 @@ class PathExperiment:
         if (stray := ((values < low - slack) | (values > high + slack)) & ~unfinished).any():
             raise SampleError(
                 first + int(np.argmax(stray)),
-                f"its goal is {values[stray][0]:g}, outside the declared support {(low, high)}; "
-                "widen that",
+                f"its goal is {values[stray][0]:g}, "
+                f"outside the declared support {(low, high)}; widen that",
             )
         ends = [values := values.clip(low, high)] * 2
         if unfinished.any():
@@ -241,15 +239,11 @@ class PathExperiment:
         at = int(np.argmax(failed))
         place = f"the state {np.array2string(states[at], threshold=8)}, by time {times[at]:g}"
         if outcomes[at] == _NOT_FINITE:
+            remedy = "check the model and its functions there"
+            if isinstance(self.process, SDE):
+                remedy += f", or try a shorter step than {self.step:.3g}"
             raise ExplosionError(
-                first + at,
-                f"it exploded, or a function gave NaN or no value, at {place}; check the model "
-                "and its functions there"
-                + (
-                    f", or try a shorter step than {self.step:.3g}"
-                    if isinstance(self.process, SDE)
-                    else ""
-                ),
+                first + at, f"it exploded, or a function gave NaN or no value, at {place}; {remedy}"
             )
         if outcomes[at] == _NEGATIVE_RATE:
             raise SampleError(

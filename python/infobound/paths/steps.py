@@ -29,8 +29,8 @@ def ready(experiment: PathExperiment, step: float | None, threads: int) -> PathE
         trial = replace(trial, step=step or _first_step(trial, threads))
         if trial.longest < math.inf and trial.longest / trial.step > trial.most_steps:
             raise ValueError(
-                f"the horizon takes over {trial.most_steps:,.0f} steps; lengthen the step, or "
-                "raise most_steps"
+                f"the horizon takes over {trial.most_steps:,.0f} steps; "
+                "lengthen the step, or raise most_steps"
             )
     for halvings in range(_MOST_HALVINGS, -1, -1):
         last = not (is_sde and step is None and halvings) or (

@@ -58,10 +58,8 @@ def _roots(event: Goal, start: float, sign: int) -> list[float]:
 def _crossings(event: Operation, start: float, sign: int) -> list[float]:
     from scipy.optimize import brentq
 
-    gap, places = (
-        event.left - event.right,
-        start + sign * np.append(0, np.geomspace(1e-12, 1e15, 20_000)),
-    )
+    gap = event.left - event.right
+    places = start + sign * np.append(0, np.geomspace(1e-12, 1e15, 20_000))
     changes = np.flatnonzero(np.abs(np.diff(np.sign(_values(gap, places)))) > 0)[:100]
     return [
         float(

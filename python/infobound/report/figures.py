@@ -246,10 +246,8 @@ def next_wells(study: Study, maps: Maps, name: str) -> str:
 
 def _spread(ax: Axes, finding: Finding, label: str) -> None:
     groups = finding.alternatives
-    low, high = (
-        min(finding.nominal, *map(np.min, groups.values())),
-        max(finding.nominal, *map(np.max, groups.values())),
-    )
+    low = min(finding.nominal, *map(np.min, groups.values()))
+    high = max(finding.nominal, *map(np.max, groups.values()))
     edges = np.linspace(low, max(high, low + 1e-9 * (1 + abs(low))), 25)
     ax.hist(
         list(groups.values()),

@@ -32,8 +32,8 @@ def check_outputs(folder: Path, inputs: Sequence[Path]) -> None:
             )
         if not (_is_ours(file) and _is_ours(folder / "results.json")):
             raise FileExistsError(
-                f"{file} exists, and is not from an earlier run; name another folder for the "
-                "results"
+                f"{file} exists, and is not from an earlier run; "
+                "name another folder for the results"
             )
 
 

@@ -62,9 +62,8 @@ class Experiment:
     ) -> None:
         if not isinstance(flow, Darcy) or not isinstance(field, RandomField):
             raise TypeError(
-                "simulate takes a Darcy problem or a Simulator, and then a Field, not a "
-                f"{type(flow).__name__} "
-                f"and a {type(field).__name__}"
+                "simulate takes a Darcy problem or a Simulator, and then a Field, "
+                f"not a {type(flow).__name__} and a {type(field).__name__}"
             )
         check_goals(goals)
         if doubted is not None and not (
@@ -143,11 +142,9 @@ class Experiment:
         }
 
     def tally(self, first: int, n: int, threads: int, progress: bool | None) -> dict[str, Tally]:
-        program, averaged, tallies = (
-            self.plan.program,
-            self.doubted is not None,
-            self._new_tallies(),
-        )
+        program = self.plan.program
+        averaged = self.doubted is not None
+        tallies = self._new_tallies()
         in_kernel = {} if averaged else program.registers
         in_python = [name for name in self.goals if name not in in_kernel]
         loop, batches = self._start(

@@ -71,8 +71,8 @@ class Simulator:
     def __post_init__(self) -> None:
         if not callable(self.function) or not isinstance(self.grid, Grid | Mesh | None):
             raise TypeError(
-                "a Simulator takes a function, and then the Grid or Mesh of its fields, if it "
-                "has any"
+                "a Simulator takes a function, "
+                "and then the Grid or Mesh of its fields, if it has any"
             )
         _checks.choice(self.on_failure, "on_failure", ("stop", "worst"))
 
@@ -108,8 +108,8 @@ class OutsideExperiment(Experiment):
         for name in goals if simulator.on_failure == "worst" else ():
             if math.isinf(np.ptp(self.program.support(name))):
                 raise ValueError(
-                    f"a failed run has no worst value for {name!r}; give its Result a support, or "
-                    "clip it"
+                    f"a failed run has no worst value for {name!r}; "
+                    "give its Result a support, or clip it"
                 )
 
     @cached_property
@@ -236,8 +236,8 @@ class OutsideExperiment(Experiment):
         ).any():
             raise self._stop(
                 first + int(np.argmax(stray)),
-                f"{name} is {float(values[stray][0])!r}, which is not finite or is outside its "
-                f"support {support}",
+                f"{name} is {float(values[stray][0])!r}, "
+                f"which is not finite or is outside its support {support}",
             )
 
     def _stop(self, index: int, cause: str) -> SampleError:

@@ -138,16 +138,12 @@ class Run(Tabular, Mapping[str, Tally]):
     def _table(self) -> Table:
         rows = [["goal", "mean", "standard error", "support"]]
         for name, tally in self.items():
-            mean, error = (
-                (tally.mean, math.sqrt(tally.variance / tally.count))
-                if tally.count
-                else (math.nan,) * 2
-            )
+            mean = tally.mean if tally.count else math.nan
+            error = math.sqrt(tally.variance / tally.count) if tally.count else math.nan
             limits = " to ".join(map(figure, tally.support))
             rows.append([str(name), figure(mean, 6), figure(error, 2), limits])
         failed = max(each.failed for each in self.values())
-        notes = [f"The {self.stopped_by} stopped it."] * bool(self.stopped_by)
-        notes += [f"{failed:,} runs failed. These means leave them out; a bound does not."] * bool(
-            failed
-        )
+        notes = [f"The {self.stopped_by} stopped it."] if self.stopped_by else []
+        if failed:
+            notes.append(f"{failed:,} runs failed. These means leave them out; a bound does not.")
         return Table(f"{self.count:,} samples of the nominal model, seed {self.seed}", rows, notes)

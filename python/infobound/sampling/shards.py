@@ -65,8 +65,8 @@ def merge(paths: Iterable[PathLike], out: PathLike | None = None) -> Run:
         raise ValueError("there are no files to merge")
     if absent := [k for k in range(whole.about["shard"][0]) if k not in seen]:
         raise ValueError(
-            f"{len(absent)} shard(s) are missing: {', '.join(map(str, absent[:20]))}; run them, "
-            "and merge again"
+            f"{len(absent)} shard(s) are missing: "
+            f"{', '.join(map(str, absent[:20]))}; run them, and merge again"
         )
     whole.about["shard"] = None
     if out is not None:

@@ -96,8 +96,8 @@ def assess(
         getattr(each, "on_failure", "stop") != "stop" for each in (flow, *(x.flow for x in own))
     ):
         raise ValueError(
-            "a study cannot choose a budget around failed runs; leave on_failure out, or return "
-            "a cautious value"
+            "a study cannot choose a budget around failed runs; "
+            "leave on_failure out, or return a cautious value"
         )
     kind = budgets.kind_of(budget, flow, own)
     stated = _limits(limits, goals, kind)

@@ -32,9 +32,8 @@ def kind_of(budget: Any, flow: Solver, own: Sequence[Own]) -> str:
         return "fixed"
     if kind == "field" and flow.grid.cells > MOST_FIELD_CELLS:
         raise ValueError(
-            f"a field budget takes at most {MOST_FIELD_CELLS:,} cells, and on {flow.grid.cells:,} "
-            "it "
-            "would bound nothing; use the default, or BlockMeans"
+            f"a field budget takes at most {MOST_FIELD_CELLS:,} cells, "
+            f"and on {flow.grid.cells:,} it would bound nothing; use the default, or BlockMeans"
         )
     for each in own if kind != "goal" else ():
         if each.flow is not flow or not all(isinstance(x, GaussianField) for x in each.fields):

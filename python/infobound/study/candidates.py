@@ -71,9 +71,9 @@ def check_trend(refits: Sequence[Field], space: Space) -> None:
         > _MOST_TREND_ERROR
     ):
         raise ValueError(
-            "the wells cannot decide this trend across the grid: in places its error is "
-            f"{error:.2g} in log-conductivity; use a simpler trend, or a grid that lies closer "
-            "around the wells"
+            "the wells cannot decide this trend across the grid: "
+            f"in places its error is {error:.2g} in log-conductivity; "
+            "use a simpler trend, or a grid that lies closer around the wells"
         )
 
 

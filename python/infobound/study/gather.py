@@ -69,15 +69,12 @@ def gather(
     rarities = [_rarity(evidence(name, {}), limits.get(name)) for name in goals]
     solves = effort.samples + sum(n * len(g.fields) for n, g in zip(counts, groups, strict=True))
     most = min(max(int(_MOST_WORK / solves / runner.nominal.flow.grid.cells), 2), _MOST_GROWTH)
-    more = _growth(
-        min(each[1] for each in rarities) * effort.samples_each / _ALTERNATIVE_HITS, most
-    )
+    rarest_nominal, rarest_farthest = map(min, zip(*rarities, strict=True))
+    more = _growth(rarest_farthest * effort.samples_each / _ALTERNATIVE_HITS, most)
     if more > 1:
         further = [range(n, n if g.size else more * n) for n, g in zip(counts, groups, strict=True)]
         others = list(map(_joined, others, runner.run_groups(groups, further)))
-    total = effort.samples * _growth(
-        min(each[0] for each in rarities) * effort.samples / _NOMINAL_HITS, 2 * most
-    )
+    total = effort.samples * _growth(rarest_nominal * effort.samples / _NOMINAL_HITS, 2 * most)
     if (total := max(total, more * effort.samples_each)) > effort.samples:
         nominal = _joined(nominal, runner.run_nominal(effort.samples, total - effort.samples))
     finer, notes = runner.run_finer(more * effort.samples_each)
@@ -85,8 +82,7 @@ def gather(
 
 
 def _rarity(evidence: Evidence, limit: Limit | None) -> tuple[float, float]:
-    """The chance of the rarest outcome that matters: nominally, and under the farthest
-    alternative."""
+    """The chance of the rarest outcome that matters: nominal, and in the farthest alternative."""
     if evidence.support[0] == evidence.support[1]:
         return 1.0, 1.0
     if not evidence.is_event:

@@ -45,9 +45,9 @@ class _Alternatives(NamedTuple):
                 experiment = _varied(self.nominal, group.flow, group.fields[index])
                 rows.append(experiment.values(span.start, len(span), threads, False))
             except ValueError as error:
-                where = f"in the alternative {group.name!r}" + f", number {index + 1}" * (
-                    len(group.fields) > 1
-                )
+                where = f"in the alternative {group.name!r}"
+                if len(group.fields) > 1:
+                    where += f", number {index + 1}"
                 if isinstance(error, SampleError):
                     raise SampleError(error.index, f"{where}, {error.args[1]}") from error.__cause__
                 raise ValueError(f"{where}: {error}") from None
@@ -74,10 +74,8 @@ class Runner:
 
     def supports(self, groups: Sequence[Group]) -> dict[str, Interval]:
         """Each goal's range over all their flow problems."""
-        base, ends = (
-            self.nominal,
-            {name: self.nominal.program.support(name) for name in self.nominal.goals},
-        )
+        base = self.nominal
+        ends = {name: self.nominal.program.support(name) for name in self.nominal.goals}
         for group in groups:
             try:
                 program = experiment_for(group.flow, base.field, base.goals, 0, base.memory).program
@@ -126,8 +124,7 @@ class Runner:
         ]
 
     def run_finer(self, n: int) -> tuple[Values, list[str]]:
-        """The first nominal samples on a finer mesh, and notes on any goals that it cannot
-        serve."""
+        """The first nominal samples on a finer mesh, and notes on goals that it cannot serve."""
         base, goals, notes = self.nominal, {}, []
         if not isinstance(base.flow, Darcy):
             return {}, ["The error of the simulator's own mesh is unknown."]
@@ -139,13 +136,9 @@ class Runner:
                 except ValueError as error:
                     notes.append(f"{name}: no finer mesh was tried, because {error}.")
             field = Subdivided(base.field, base.flow.grid, finer.parents)
-            experiment = (
-                Experiment(finer.flow, field, goals, base.seed, None, 1, base.memory)
-                if goals
-                else None
-            )
-            return self.dispatcher.values(
-                f"finer {n}", experiment, 0, n
-            ) if experiment else {}, notes
+            if not goals:
+                return {}, notes
+            experiment = experiment_for(finer.flow, field, goals, base.seed, base.memory)
+            return self.dispatcher.values(f"finer {n}", experiment, 0, n), notes
         except (ValueError, MemoryError) as error:
             return {}, [f"The error of the mesh is unknown, because a finer one failed: {error}"]

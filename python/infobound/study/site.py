@@ -27,9 +27,9 @@ def wells_for(
         )
     if np.ptp(data.values) > _WIDEST_LOGS or np.abs(data.values).max() > 2 * _WIDEST_LOGS:
         raise ValueError(
-            f"the values run from {data.values.min():g} to {data.values.max():g}, which is too far "
-            "for natural logarithms of conductivity; pass np.log of them, and leave out codes for "
-            "missing values"
+            f"the values run from {data.values.min():g} to {data.values.max():g}, "
+            "which is too far for natural logarithms of conductivity; "
+            "pass np.log of them, and leave out codes for missing values"
         )
     box = corners(space)
     size = float(np.linalg.norm(box[1] - box[0]))

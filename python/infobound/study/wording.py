@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 HEADING = ["lower", "nominal", "upper", "budget", "spread of alternatives", "finer mesh"]
 NOT_GUARANTEED = (
-    "The budget comes from the data, so the interval's coverage is measured in trials, and is not "
-    "guaranteed."
+    "The budget comes from the data, "
+    "so the interval's coverage is measured in trials, and is not guaranteed."
 )
 UNSEEN = (
     "Much of the grid lies far from every well, so alternatives were added that vary across it as "
@@ -46,8 +46,8 @@ def covers(kind: str, groups: Sequence[Outcomes]) -> str:
         return "The budget was stated by the user. It covers any model within it, and no others."
     parts = [_covered(group) for group in groups if kind == "goal" or group.name not in CONNECTED]
     return (
-        f"{_MEASURED_ON[kind]}. It covers any model as close to the nominal one as these: "
-        f"{'; '.join(parts)}."
+        f"{_MEASURED_ON[kind]}. "
+        f"It covers any model as close to the nominal one as these: {'; '.join(parts)}."
     )
 
 
@@ -67,8 +67,8 @@ def on_normality(p_value: float, rejected: bool, connected: bool, kind: str) -> 
         ]
     if rejected:
         return [
-            f"{test}, but no non-Gaussian alternatives were wanted, so the intervals may be too "
-            "narrow."
+            f"{test}, but no non-Gaussian alternatives were wanted, "
+            "so the intervals may be too narrow."
         ]
     return [
         f"{test}, so none but Gaussian fields were fitted. Sparse wells can miss channels and "
@@ -105,8 +105,8 @@ def remarks(number: Number, shift: float | None, evidence: Evidence) -> list[str
         found.append(f"The interval for its {name} says nothing: it fills the goal's whole range.")
     elif number.statistic.level is not None and math.isinf(upper - lower):
         found.append(
-            f"Too few samples lie beyond its {name} to limit it; ask for more, or for a smaller "
-            "budget."
+            f"Too few samples lie beyond its {name} to limit it; "
+            "ask for more, or for a smaller budget."
         )
     if case.source.subject == "probability" and case.source.nominal in (0, 1) and lower < upper:
         seen = "never" if case.source.nominal == 0 else "always"
@@ -120,8 +120,8 @@ def remarks(number: Number, shift: float | None, evidence: Evidence) -> list[str
     slack = 1e-9 * max(abs(each.estimate) for each in number.reaches)
     if number.reaches[0].estimate < lower - slack or number.reaches[1].estimate > upper + slack:
         found.append(
-            f"Some alternatives lie outside the interval for its {name}: this budget is too small "
-            "for them."
+            f"Some alternatives lie outside the interval for its {name}: "
+            "this budget is too small for them."
         )
     if shift is not None and abs(shift) > (upper - lower) / 4 + slack:
         found.append(
@@ -139,8 +139,8 @@ def held_fixed(flow: Solver, trend: str, scenarios: bool) -> list[str]:
     )
     return [
         *physics,
-        f"The mesh: {' x '.join(map(str, flow.grid.shape))} cells, each with the conductivity of "
-        "its centre.",
+        f"The mesh: {' x '.join(map(str, flow.grid.shape))} cells, "
+        "each with the conductivity of its centre.",
         f"The wells are a fair sample of one stationary field with a {trend} mean.",
     ]
 

@@ -20,10 +20,8 @@ def gaussian_quadratic(
 ) -> PathBound:
     """The mean of X'CX / 2 + d'X, for a centred Gaussian X."""
     spread = _semidefinite(covariance, "covariance")
-    cost, slope = (
-        _semidefinite(quadratic, "quadratic", len(spread)),
-        _checks.finite(linear, "linear").ravel(),
-    )
+    cost = _semidefinite(quadratic, "quadratic", len(spread))
+    slope = _checks.finite(linear, "linear").ravel()
     if len(slope) != len(spread):
         raise ValueError(f"linear needs {len(spread)} values, not {len(slope)}")
     cumulant, domain, mean = _quadratic(spread, cost, slope, 0.0)
@@ -52,10 +50,8 @@ def lq_control(
     a drift of up to `drift_bound`. The discount has a mass of one."""
     weights = _semidefinite(state_cost, "state_cost")
     count, rate = len(weights), _checks.positive(discount_rate, "discount_rate")
-    effort, start = (
-        _semidefinite(control_cost, "control_cost"),
-        _semidefinite(initial_covariance, "initial_covariance", count),
-    )
+    effort = _semidefinite(control_cost, "control_cost")
+    start = _semidefinite(initial_covariance, "initial_covariance", count)
     dynamics, controls, noise = (
         _checks.finite(each, "a matrix") for each in (state_matrix, control_matrix, noise_matrix)
     )
@@ -66,8 +62,8 @@ def lq_control(
         or len(noise) != count
     ):
         raise ValueError(
-            f"the state, control and noise matrices need {count} rows, and {count}, {len(effort)} "
-            "and any columns"
+            f"the state, control and noise matrices need {count} rows, "
+            f"and {count}, {len(effort)} and any columns"
         )
     try:
         riccati = linalg.solve_continuous_are(
@@ -79,11 +75,9 @@ def lq_control(
             "mode, at a positive cost"
         ) from None
     gain = -np.linalg.solve(effort, controls.T @ riccati)
-    closed, cost, entropy = (
-        dynamics + controls @ gain,
-        weights + gain.T @ effort @ gain,
-        _checks.non_negative(drift_bound, "drift_bound") ** 2 / 2,
-    )
+    closed = dynamics + controls @ gain
+    cost = weights + gain.T @ effort @ gain
+    entropy = _checks.non_negative(drift_bound, "drift_bound") ** 2 / 2
 
     def at_time(time: float) -> tuple[Convex, Support, float]:
         return _quadratic(
@@ -112,10 +106,8 @@ def _quadratic(
     root = axes * np.sqrt(variances.clip(0))
     weights, turn = np.linalg.eigh(root.T @ cost @ root)
     weights, squares = weights.clip(0), (slope @ root @ turn) ** 2
-    pairs, most = (
-        list(zip(weights.tolist(), squares.tolist(), strict=True)),
-        1 / weights[-1] if weights[-1] > 1e-300 else math.inf,
-    )
+    pairs = list(zip(weights.tolist(), squares.tolist(), strict=True))
+    most = 1 / weights[-1] if weights[-1] > 1e-300 else math.inf
 
     def cumulant(c: float) -> float:
         if c * pairs[-1][0] >= 1:

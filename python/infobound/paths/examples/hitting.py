@@ -101,10 +101,8 @@ def expected_hitting_time(
     drift: float, level: float, drift_bound: float, entropy_offset: float = 0.0
 ) -> PathBound:
     """The mean of tau. `details["entropy_bound"]` limits the relative entropy up to it."""
-    law, rate = (
-        HittingLaw.of(drift, level),
-        _checks.non_negative(drift_bound, "drift_bound") ** 2 / 2,
-    )
+    law = HittingLaw.of(drift, level)
+    rate = _checks.non_negative(drift_bound, "drift_bound") ** 2 / 2
     if law.drift <= 0:
         raise ValueError(
             "the drift must point toward the level, or even the baseline's mean time is infinite"

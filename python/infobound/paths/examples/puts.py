@@ -62,10 +62,8 @@ def vasicek_put(
     """The put's value, given that the integrated rate is not negative, if the rate is a Vasicek
     process about `rate`. The value cannot pass the payoff, and `clipped` holds the bound to
     that."""
-    put, gamma = (
-        _Put(rate, volatility, strike, exercise_level, spot),
-        _checks.positive(reversion, "reversion"),
-    )
+    put = _Put(rate, volatility, strike, exercise_level, spot)
+    gamma = _checks.positive(reversion, "reversion")
     noise, law = _checks.positive(rate_volatility, "rate_volatility"), put.exercise(rate)
     decay, unit = law.drift**2 / 2, (volatility * gamma / noise) ** 2
     most = unit * (1 - max(0.0, 1 - 2 * decay / gamma) ** 2)
@@ -83,17 +81,13 @@ def vasicek_put(
     if entropy < math.inf:
         kept = logs - decay * times > -150
         times, logs = times[kept], (logs - decay * times)[kept]
-        means, deviations = (
-            rate * times,
-            noise * np.sqrt(_integrated_variance(gamma * times) * times**3),
-        )
+        means = rate * times
+        deviations = noise * np.sqrt(_integrated_variance(gamma * times) * times**3)
         negative = float(log_sum(logs + special.log_ndtr(-means / deviations)))
         # No discount factor counts where the integrated rate is negative.
         integrals, weights = _positive_part(means, deviations)
-        values, weights = (
-            np.append(put.payoff * np.exp(-integrals), 0.0),
-            np.append(logs[:, None] + weights, negative),
-        )
+        values = np.append(put.payoff * np.exp(-integrals), 0.0)
+        weights = np.append(logs[:, None] + weights, negative)
         weights -= log_sum(weights)
         numerator = general.goal_oriented(
             lambda c: float(log_sum(weights + c * values)),
@@ -103,10 +97,8 @@ def vasicek_put(
             support=(0, put.payoff),
         )
         chance = general.event(math.log1p(-math.exp(negative)), negative, kl=entropy, logs=True)
-        lower, upper = (
-            numerator.lower / chance.upper,
-            numerator.upper / chance.lower if chance.lower else math.inf,
-        )
+        lower = numerator.lower / chance.upper
+        upper = numerator.upper / chance.lower if chance.lower else math.inf
         details |= {
             "numerator": numerator,
             "probability": chance,
@@ -137,10 +129,8 @@ def bounded_rate_put(
 
     `details["comparison"]` is the interval that comparing paths gives; `intersect` takes that in.
     """
-    put, excess = (
-        _Put(rate, volatility, strike, exercise_level, spot),
-        _checks.non_negative(rate_excess, "rate_excess"),
-    )
+    put = _Put(rate, volatility, strike, exercise_level, spot)
+    excess = _checks.non_negative(rate_excess, "rate_excess")
     drop = _checks.non_negative(drop_time, "drop_time")
     baseline = rate if baseline_rate is None else _checks.number(baseline_rate, "baseline_rate")
     law, gap = put.exercise(baseline), baseline - rate
@@ -173,8 +163,7 @@ def bounded_rate_put_optimised(
     *,
     intersect: bool = False,
 ) -> PathBound:
-    """`bounded_rate_put` with each side's best baseline rate, which `details["baselines"]`
-    holds."""
+    """`bounded_rate_put` with each side's best baseline rate, kept in `details["baselines"]`."""
     put = _Put(rate, volatility, strike, exercise_level, spot)
     excess = _checks.non_negative(rate_excess, "rate_excess")
 

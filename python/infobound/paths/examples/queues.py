@@ -32,10 +32,8 @@ def queue_hypoexponential(
     `details["r"]` is the entropy per arrival: the paper's estimate, or with `sharp` the exact
     worst.
     """
-    low, high = (
-        _checks.non_negative(ratio_low, "ratio_low"),
-        _checks.non_negative(ratio_high, "ratio_high"),
-    )
+    low = _checks.non_negative(ratio_low, "ratio_low")
+    high = _checks.non_negative(ratio_high, "ratio_high")
     if not low <= high < 1:
         raise ValueError(
             f"the ratios need 0 <= ratio_low <= ratio_high < 1, not {low:g} and {high:g}"
@@ -102,8 +100,8 @@ def queue_phase_type(
         or abs(phases.sum() - 1) > 1e-9
     ):
         raise ValueError(
-            "initial_phase must be probabilities that sum to 1, with a row and a column of each "
-            "generator for each"
+            "initial_phase must be probabilities that sum to 1, "
+            "with a row and a column of each generator for each"
         )
 
     def entropy_rate(arrivals: float) -> float:
@@ -120,10 +118,8 @@ def queue_phase_type(
 
 
 def _queue(arrivals: float, service: float, entropy_rate: Callable[[float], float]) -> PathBound:
-    arrivals, service = (
-        _checks.positive(arrivals, "arrival_rate"),
-        _checks.positive(service, "service_rate"),
-    )
+    arrivals = _checks.positive(arrivals, "arrival_rate")
+    service = _checks.positive(service, "service_rate")
     rate = entropy_rate(arrivals)
     found = general.time_average(
         lambda c: arrivals * c / (service - c) if c < service else math.inf,
