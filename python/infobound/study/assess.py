@@ -103,25 +103,19 @@ def assess(
     stated = _limits(limits, goals, kind)
     effort = Effort.checked(samples, refits, samples_each, confidence, len(goals))
     room = _memory.limit(memory)
+    own_fits = None if fits is None else _own_fits(fits, data)
 
     def about() -> dict[str, Any]:
-        fitted = None if fits is None else [each.field for each in _own_fits(fits, data)]
+        fitted = None if own_fits is None else [each.field for each in own_fits]
         options = trend, nugget_is_error, non_gaussian, effort.refits, kind, memory and room
         blocks = budget if kind == "hybrid" else None
-        return {
-            "model": fingerprint(
-                flow, data.points, data.values, goals, own, fitted, blocks, options
-            )
-        }
+        model = fingerprint(flow, data.points, data.values, goals, own, fitted, blocks, options)
+        return {"model": model}
 
     dispatcher = Dispatcher(seed, threads, progress, executor, checkpoint, about)
     seed, threads = dispatcher.seed, dispatcher.threads
 
-    compared = (
-        candidates.default_fits(data, trend, threads, progress)
-        if fits is None
-        else _own_fits(fits, data)
-    )
+    compared = own_fits or candidates.default_fits(data, trend, threads, progress)
     best = compared[0]
     normality = best.normality(_streams.child(seed, 0))
     rejected = normality.p_value <= NORMALITY_LEVEL

@@ -75,8 +75,10 @@ class Runner:
     def supports(self, groups: Sequence[Group]) -> dict[str, Interval]:
         """Each goal's range over all their flow problems."""
         base = self.nominal
-        ends = {name: self.nominal.program.support(name) for name in self.nominal.goals}
+        ends = {name: base.program.support(name) for name in base.goals}
         for group in groups:
+            if group.flow is base.flow:
+                continue
             try:
                 program = experiment_for(group.flow, base.field, base.goals, 0, base.memory).program
             except (TypeError, ValueError) as error:
