@@ -23,10 +23,28 @@ from .checkpoint import Checkpoint, Entry
 from .pieces import checked_executor, pieces
 
 
+class _Pile:
+    """Rows with room to grow, so that joining many pieces takes linear time."""
+
+    def __init__(self) -> None:
+        self._room: Floats = np.empty(0)
+
+    def extended(self, earlier: Floats, later: Floats) -> Floats:
+        """`earlier` is the last call's result, if there was one. It is left as it was."""
+        start, stop = len(earlier), len(earlier) + len(later)
+        if not 0 < stop <= len(self._room):
+            self._room = np.empty((2 * stop, *later.shape[1:]), np.result_type(earlier, later))
+            self._room[:start] = earlier
+        self._room[start:stop] = later
+        return self._room[:stop]
+
+
 class Dispatcher:
-    """Attributes:
-    seed: the caller's, the checkpoint's or a fresh one.
-    threads: for the caller's own work.
+    """Runs jobs here or on an executor, and keeps their progress in any checkpoint.
+
+    Attributes:
+        seed: the caller's, the checkpoint's or a fresh one.
+        threads: for the caller's own work.
     """
 
     def __init__(
@@ -73,12 +91,14 @@ class Dispatcher:
     ) -> dict[Any, Floats]:
         if not (self.executor or self.checkpoint):
             return dict(job.values(first, n, self.threads, self.progress))
+        piles = [_Pile() for _ in job.names]
 
         def joined(earlier: list[Floats], later: list[Floats]) -> list[Floats]:
-            return list(map(np.concatenate, zip(earlier, later, strict=True)))
+            return list(map(_Pile.extended, piles, earlier, later))
 
         results = deque(self._run(key, job, "values", first, [n], unit, joined), 1)[0].results
-        return dict(zip(job.names, results, strict=True))
+        # A copy sheds the pile's spare room.
+        return {name: np.array(each) for name, each in zip(job.names, results, strict=True)}
 
     def _run(
         self,
@@ -104,11 +124,9 @@ class Dispatcher:
             with closing(found), bar(self.progress, unit, counts[-1] - entry.length) as advance:
                 for count, named in found:
                     results = [named[name] for name in job.names]
-                    entry = Entry(
-                        first,
-                        entry.length + count,
-                        joined(entry.results, results) if entry.length else results,
-                    )
+                    if entry.length:
+                        results = joined(entry.results, results)
+                    entry = Entry(first, entry.length + count, results)
                     if self.checkpoint:
                         self.checkpoint.put(key, entry)
                     advance(count)
