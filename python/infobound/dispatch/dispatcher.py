@@ -20,7 +20,8 @@ from .._checks import Floats
 from .._pacing import bar
 from ..bounds.tally import Tally
 from .checkpoint import Checkpoint, Entry
-from .pieces import checked_executor, pieces
+from .executors import checked_executor
+from .pieces import pieces
 
 
 class _Pile:

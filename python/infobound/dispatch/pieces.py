@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -12,21 +11,12 @@ from typing import Any
 
 from .. import _checks
 from . import workers
+from .executors import Pool, pool_of
 
 # A task that travels lasts longer, to outweigh its messages.
 TASK_SECONDS, _TRAVELLING_SECONDS = 0.3, 1.0
 # A larger job is sent only to a worker that asks for it.
 _MOST_ATTACHED = 2**16
-
-
-def checked_executor(executor: Any) -> Executor | None:
-    if hasattr(executor, "get_executor"):
-        executor = executor.get_executor(pure=False)
-    if not isinstance(executor, Executor | None):
-        raise TypeError(
-            f"executor must be a concurrent.futures.Executor or a Dask client, not {executor!r}"
-        )
-    return executor
 
 
 class _Sizer:
@@ -86,7 +76,7 @@ def pieces(
     `job.step` is the fewest samples that are worth a task on one thread.
     """
     if executor is not None:
-        yield from _spread(job, method, first, marks, executor, threads)
+        yield from _spread(job, method, first, marks, pool_of(executor), threads)
         return
     own = _checks.threads(threads)
     sizer = _Sizer(first, marks, job.step * (own if job.step > 1 else 1), 1, TASK_SECONDS)
@@ -98,11 +88,10 @@ def pieces(
 
 
 def _spread(
-    job: Any, method: str, first: int, marks: Iterable[int], executor: Executor, threads: int | None
+    job: Any, method: str, first: int, marks: Iterable[int], pool: Pool, threads: int | None
 ) -> Generator[tuple[int, Any]]:
     token, payload = workers.parcel(job)
-    # Under MPI the calling rank has a core of its own, so it works too.
-    remote, helps = _worker_count(executor), type(executor).__module__.startswith("mpi4py")
+    executor, remote, helps = pool
     sizer = _Sizer(first, marks, job.step, remote + helps, _TRAVELLING_SECONDS)
     tasks = deque[_Task]()
 
@@ -148,15 +137,3 @@ def _spread(
 
 def _failed(future: Future[Any]) -> bool:
     return future.done() and (future.cancelled() or future.exception() is not None)
-
-
-def _worker_count(executor: Any) -> int:
-    """Executors have no common way to tell."""
-    if hasattr(executor, "_client"):
-        return max(sum(executor._client.nthreads().values()), 1)
-    return int(
-        getattr(executor, "num_workers", 0)
-        or getattr(executor, "_max_workers", 0)
-        or os.cpu_count()
-        or 1
-    )
