@@ -15,6 +15,7 @@ import infobound as ib
 import jobs
 from cases import write_case
 from helpers import ROOT
+from infobound import _atomic
 from infobound.cli import main
 from infobound.dispatch import checkpoint, pieces
 
@@ -65,6 +66,21 @@ def test_a_run_that_is_killed_at_random_moments(file):
     assert counts == sorted(counts)
     assert 0 < counts[0] < n
     assert dict(jobs.simulate(n, checkpoint=file)) == dict(jobs.simulate(n))
+    assert list(file.parent.iterdir()) == [file]
+
+
+def test_a_run_removes_the_drafts_of_its_own_checkpoint_only(file):
+    def abandoned(path):
+        with _atomic.replacing(path) as draft:
+            draft.touch()
+        path.unlink()
+        draft.touch()
+        return draft
+
+    abandoned(file)
+    others = abandoned(file.with_name("other.json"))
+    jobs.simulate(100, checkpoint=file)
+    assert set(file.parent.iterdir()) == {file, others}
 
 
 def test_a_failed_write_loses_nothing(file, often, monkeypatch):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -18,7 +19,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     final = Path(path)
     if not final.parent.is_dir():
         raise FileNotFoundError(f"cannot write {final}: there is no folder {final.parent}")
-    draft = final.with_name(f".{secrets.token_hex(6)}.part{final.suffix}")
+    draft = final.with_name(f"{_draft_prefix(final)}{secrets.token_hex(6)}.part{final.suffix}")
     try:
         yield draft
         with draft.open("rb+") as written:
@@ -31,3 +32,16 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, "utf-8")
+
+
+def discard_drafts(path: PathLike) -> None:
+    """Removes what killed writers of `path` left behind. Call it only as its one writer."""
+    final = Path(path)
+    with suppress(OSError):
+        for draft in final.parent.glob(f"{_draft_prefix(final)}*.part*"):
+            draft.unlink()
+
+
+def _draft_prefix(final: Path) -> str:
+    """A digest stands for the name, which may already be as long as a name can be."""
+    return f".{hashlib.sha256(os.fsencode(final.name)).hexdigest()[:16]}-"

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from .. import _checks, _streams
-from .._atomic import PathLike
+from .._atomic import PathLike, discard_drafts
 from .._checks import Floats
 from .._pacing import bar
 from ..bounds.tally import Tally
@@ -60,6 +60,8 @@ class Dispatcher:
         self.threads, self.progress = _checks.threads(threads), progress
         self.stated_threads, self.executor = threads and self.threads, checked_executor(executor)
         self.checkpoint = None if checkpoint is None else Checkpoint(checkpoint, seed, about())
+        if checkpoint is not None:
+            discard_drafts(checkpoint)
         self.seed: int = self.checkpoint.seed if self.checkpoint else _streams.seed_or_fresh(seed)
 
     def local(self) -> Dispatcher:
