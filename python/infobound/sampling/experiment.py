@@ -3,34 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
-from functools import cached_property
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from .. import _core, _memory, _streams
+from .. import _streams
 from .._checks import Floats
-from .._pacing import batches
+from .._distributions import Frozen
 from ..bounds.tally import Tally
-from ..fields.base import GaussianField, RandomField, require_field
-from ..fields.block_means import BlockMeans, nested_sampler
+from ..fields.base import RandomField
+from ..fields.block_means import BlockMeans
 from ..fields.sampler import FieldSampler, white_noise
-from ..flow.darcy import Darcy
-from ..flow.plans import FlowPlan, Kernel
 from ..goals import Goal, Whole
-from .program import Program, SampleError
+from .program import Program
 
-# The most numbers that one batch passes between Python and the kernel.
-_MOST_PASSED = 2**16
-_MOST_IN_KERNEL = 2**26
-
-
-class Plan(NamedTuple):
-    sampler: FieldSampler
-    flow: FlowPlan
-    program: Program
-    kernel: Kernel
+# Each batch is the index of its first sample, and its values by goal.
+Batches: TypeAlias = Iterator[tuple[int, dict[str, Floats]]]
 
 
 def check_goals(goals: Mapping[str, Goal]) -> None:
@@ -44,84 +34,75 @@ def check_goals(goals: Mapping[str, Goal]) -> None:
             )
 
 
-class Experiment:
-    """With `doubted`, each sample is the mean of `inner` solves that share their block means."""
-
-    flow: Any
-    field: Any
+class Experiment(ABC):
+    """A job for the dispatcher. Its plans are made on first use, and are never pickled."""
 
     def __init__(
-        self,
-        flow: Darcy,
-        field: RandomField,
-        goals: Mapping[str, Goal],
-        seed: int,
-        doubted: BlockMeans | None,
-        inner: int,
-        memory: float,
+        self, flow: Any, field: Any, goals: Mapping[str, Goal], seed: int, memory: float
     ) -> None:
-        if not isinstance(flow, Darcy) or not isinstance(field, RandomField):
-            raise TypeError(
-                "simulate takes a Darcy problem or a Simulator, and then a Field, "
-                f"not a {type(flow).__name__} and a {type(field).__name__}"
-            )
         check_goals(goals)
-        if doubted is not None and not (
-            isinstance(doubted, BlockMeans) and doubted.grid == flow.grid
-        ):
-            raise ValueError("doubted must be BlockMeans on the flow problem's own grid")
         self.flow, self.field, self.goals, self.seed = flow, field, dict(goals), seed
-        self.doubted, self.inner, self.memory = doubted, inner, memory
+        self.memory = memory
+        self.doubted: BlockMeans | None = None
+        self.inner = 1
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if name not in ("plan", "sampler", "program")
-        }
-
-    @cached_property
-    def plan(self) -> Plan:
-        flow = FlowPlan(self.flow, self.goals.values(), self.memory)
-        program = Program(self.goals, flow.resolve)
-        sampler = self._sampler()
-        if self.doubted is not None:
-            sampler = nested_sampler(require_field(self.field), sampler, self.doubted, self.inner)
-        return Plan(
-            sampler,
-            flow,
-            program,
-            flow.kernel(sampler.mean, sampler._shared_bytes + sampler._thread_bytes),
-        )
+        plans = "plan", "sampler", "program"
+        return {name: value for name, value in vars(self).items() if name not in plans}
 
     @property
     def names(self) -> list[str]:
         return list(self.goals)
 
     @property
+    @abstractmethod
     def step(self) -> int:
-        return _core.LANES
+        """The fewest samples that are worth a task on one thread."""
 
     @property
+    @abstractmethod
     def methods(self) -> tuple[str, str]:
-        return self.sampler.method, self.plan.kernel.method
+        """How the field is sampled, and how the model is solved."""
 
-    @cached_property
-    def sampler(self) -> FieldSampler:
-        return self.plan.sampler
+    @property
+    @abstractmethod
+    def sampler(self) -> FieldSampler: ...
 
-    @cached_property
-    def program(self) -> Program:
-        """For the goals' supports, which need no sampler or solver."""
-        if "plan" in vars(self):
-            return self.plan.program
-        return Program(self.goals, FlowPlan(self.flow, self.goals.values(), self.memory).resolve)
+    @property
+    @abstractmethod
+    def program(self) -> Program: ...
 
+    @abstractmethod
     def with_field(self, field: RandomField) -> Experiment:
-        """The same experiment on another field. It shares this one's plan for the flow."""
-        other = Experiment(self.flow, field, self.goals, self.seed, None, 1, self.memory)
-        vars(other)["plan"] = self.plan._replace(sampler=other._sampler())
-        return other
+        """The same experiment on another field."""
+
+    @abstractmethod
+    def tally(self, first: int, n: int, threads: int, progress: bool | None) -> dict[str, Tally]:
+        """Every goal's tally over `n` samples from `first` on."""
+
+    @abstractmethod
+    def _batches(
+        self, names: list[str], first: int, n: int, threads: int, progress: bool | None
+    ) -> Batches: ...
+
+    def replay(self, name: str, first: int, n: int, threads: int) -> Iterator[tuple[int, Floats]]:
+        """One goal's values, in batches, each with the index of its first sample."""
+        for start, values in self._batches([name], first, n, threads, None):
+            yield start, values[name]
+
+    def values(self, first: int, n: int, threads: int, progress: bool | None) -> dict[str, Floats]:
+        """Every goal's value in each sample."""
+        chunks = [each for _, each in self._batches(self.names, first, n, threads, progress)]
+        return {name: np.concatenate([each[name] for each in chunks]) for name in self.goals}
+
+    def fields(self, first: int, n: int, threads: int) -> Floats:
+        """The fields behind these samples, with one row each; averaged, if they are nested."""
+        drawn = self.sampler.sample(
+            n * self.inner, seed=self.seed, first=first * self.inner, threads=threads
+        )
+        if self.inner == 1:
+            return drawn.reshape(n, -1)
+        return drawn.reshape(n, self.inner, -1).mean(axis=1)
 
     def _sampler(self) -> FieldSampler:
         field: RandomField = self.field
@@ -141,130 +122,11 @@ class Experiment:
             for name, goal in self.goals.items()
         }
 
-    def tally(self, first: int, n: int, threads: int, progress: bool | None) -> dict[str, Tally]:
-        program = self.plan.program
-        averaged = self.doubted is not None
-        tallies = self._new_tallies()
-        in_kernel = {} if averaged else program.registers
-        in_python = [name for name in self.goals if name not in in_kernel]
-        loop, batches = self._start(
-            list(in_kernel.values()), in_python, first, n, threads, progress
-        )
-        for _, values in batches:
-            for name, chunk in values.items():
-                tallies[name].update(chunk)
-        for name, kernel in zip(in_kernel, loop.tallies(), strict=True):
-            tallies[name]._absorb(kernel)
-        return tallies
-
-    def replay(self, name: str, first: int, n: int, threads: int) -> Iterator[tuple[int, Floats]]:
-        """One goal's values, in batches, each with the index of its first sample."""
-        for start, values in self._batches([name], first, n, threads, None):
-            yield start, values[name]
-
-    def values(self, first: int, n: int, threads: int, progress: bool | None) -> dict[str, Floats]:
-        """Every goal's value in each sample."""
-        chunks = [each for _, each in self._batches(self.names, first, n, threads, progress)]
-        return {name: np.concatenate([each[name] for each in chunks]) for name in self.goals}
-
-    def fields(self, first: int, n: int, threads: int) -> Floats:
-        """The fields behind these samples, with one row each; averaged, if they are nested."""
-        drawn = self.sampler.sample(
-            n * self.inner, seed=self.seed, first=first * self.inner, threads=threads
-        )
-        return (
-            drawn.reshape(n, -1)
-            if self.inner == 1
-            else drawn.reshape(n, self.inner, -1).mean(axis=1)
-        )
-
-    def random_values(self, first: int, count: int) -> Floats:
-        """The flow problem's random heads and rates, with one row for each solve."""
-        laws = self.plan.flow.random.values()
+    def _draws(self, laws: Collection[Frozen], first: int, count: int) -> Floats:
+        """A column for each law, independent of the field."""
         if not laws:
             return np.empty((count, 0))
         normals = white_noise(_streams.stream(self.seed, purpose=1), first, count, len(laws))
         return np.column_stack(
             [law.from_normals(z) for law, z in zip(laws, normals.T, strict=True)]
         )
-
-    def _batches(
-        self, names: list[str], first: int, n: int, threads: int, progress: bool | None
-    ) -> Iterator[tuple[int, dict[str, Floats]]]:
-        return self._start([], names, first, n, threads, progress)[1]
-
-    def _start(
-        self,
-        tallied: list[int],
-        names: list[str],
-        first: int,
-        n: int,
-        threads: int,
-        progress: bool | None,
-    ) -> tuple[_core.Loop, Iterator[tuple[int, dict[str, Floats]]]]:
-        """A loop that tallies some registers, and its batches of the named goals' values."""
-        sampler, flow, program, kernel = self.plan
-        stored, wholes = program.needs(names)
-        spans = [flow.span(goal) for goal in wholes]
-        spare = (
-            _memory.available(self.memory) * (0.8 if self.memory == math.inf else 1)
-            - sampler._shared_bytes
-            - kernel.shared_bytes
-        )
-        threads = max(1, int(min(threads, spare / (sampler._thread_bytes + kernel.thread_bytes))))
-        model = _core.field_model(sampler._kernel, sampler.mean.ravel(), kernel.flow)
-        loop = _core.Loop(
-            model,
-            program.steps,
-            tallied,
-            stored,
-            spans,
-            _streams.stream(self.seed, self.inner),
-            threads,
-            kernel.workspaces,
-        )
-        ends = np.cumsum([len(stored), *(size for _, size in spans)])
-        width, inner = int(ends[-1]) + len(flow.random), self.inner
-        most = _MOST_PASSED // width if width else _MOST_IN_KERNEL
-
-        def run() -> Iterator[tuple[int, dict[str, Floats]]]:
-            for done, count in batches(
-                n, math.ceil(_core.LANES * threads / inner), most // inner, progress
-            ):
-                start = (first + done) * inner
-                try:
-                    rows = loop.advance(start, self.random_values(start, count * inner))
-                except _core.SampleFailure as failure:
-                    raise self._failure(int(str(failure))) from None
-                registers, *blocks = np.split(rows, ends[:-1], axis=1)
-                arrays: dict[Goal, Floats] = {
-                    goal: flow.array(goal, block)
-                    for goal, block in zip(wholes, blocks, strict=True)
-                }
-                values = program.evaluate(
-                    names, dict(zip(stored, registers.T, strict=True)), arrays, start, len(rows)
-                )
-                if inner > 1:
-                    values = {
-                        name: chunk.reshape(count, inner).mean(axis=1).clip(*program.support(name))
-                        for name, chunk in values.items()
-                    }
-                yield first + done, values
-
-        return loop, run()
-
-    def _failure(self, index: int) -> SampleError:
-        cause = (
-            "its solution or a goal is not finite. Check that the field is of natural logarithms, "
-            "and that no goal divides by zero."
-        )
-        if "multigrid" in self.plan.kernel.method:
-            cause += " Or its solve did not converge; raise the problem's max_iterations."
-        if any(step[0] == "endless" for step in self.plan.program.steps):
-            cause += " A travel time is infinite if the water goes elsewhere; clip or compare it."
-        if self.doubted is None and isinstance(self.field, GaussianField):
-            cause += f" Its field is field.sample(grid, 1, seed={self.seed}, first={index})."
-        if names := list(self.plan.flow.random):
-            values = dict(zip(names, self.random_values(index, 1)[0].tolist(), strict=True))
-            cause += f" Its values are {values}."
-        return SampleError(index, cause)

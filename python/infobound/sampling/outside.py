@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from .. import _checks, _streams
+from .. import _checks
 from .._checks import Floats, Support
 from .._distributions import Frozen, is_distribution
 from .._pacing import batches
 from ..bounds.tally import Tally
 from ..fields.base import RandomField
-from ..fields.sampler import FieldSampler, white_noise
+from ..fields.sampler import FieldSampler
 from ..flow.darcy import Darcy
 from ..goals import Goal, Output, evaluate, leaves
 from ..grid import Grid
 from ..mesh import Mesh
-from .experiment import Experiment, check_goals
+from .experiment import Batches, Experiment
+from .flow_experiment import FlowExperiment
 from .program import Program, SampleError
 
 _MOST_PASSED = 2**20
@@ -88,10 +89,12 @@ Solver: TypeAlias = Darcy | Simulator
 
 
 class OutsideExperiment(Experiment):
+    """Without a grid, `field` maps the names of the inputs to their distributions."""
+
     def __init__(
         self, simulator: Simulator, field: Any, goals: Mapping[str, Goal], seed: int, memory: float
     ) -> None:
-        check_goals(goals)
+        super().__init__(simulator, field, goals, seed, memory)
         if simulator.grid is None:
             if not (
                 isinstance(field, Mapping) and field and all(map(is_distribution, field.values()))
@@ -100,11 +103,9 @@ class OutsideExperiment(Experiment):
                     "a Simulator without a grid takes a mapping from names to SciPy "
                     "distributions; for a field, give it a grid"
                 )
-            field = dict(field)
+            self.field = dict(field)
         elif not isinstance(field, RandomField):
             raise TypeError(f"a Simulator with a grid takes a Field, not a {type(field).__name__}")
-        self.flow, self.field, self.goals, self.seed = simulator, field, dict(goals), seed
-        self.doubted, self.inner, self.memory = None, 1, memory
         for name in goals if simulator.on_failure == "worst" else ():
             if math.isinf(np.ptp(self.program.support(name))):
                 raise ValueError(
@@ -141,10 +142,7 @@ class OutsideExperiment(Experiment):
     def given(self, first: int, n: int, threads: int) -> Floats:
         if self.flow.grid is not None:
             return np.exp(self.sampler.sample(n, seed=self.seed, first=first, threads=threads))
-        normals = white_noise(_streams.stream(self.seed, purpose=1), first, n, len(self._laws))
-        return np.column_stack(
-            [law.from_normals(z) for law, z in zip(self._laws, normals.T, strict=True)]
-        )
+        return self._draws(self._laws, first, n)
 
     @cached_property
     def _laws(self) -> list[Frozen]:
@@ -160,7 +158,7 @@ class OutsideExperiment(Experiment):
 
     def _batches(
         self, names: list[str], first: int, n: int, threads: int, progress: bool | None
-    ) -> Iterator[tuple[int, dict[str, Floats]]]:
+    ) -> Batches:
         """A failed run that may go on gives NaN."""
         wanted = list(dict.fromkeys(leaf for name in names for leaf in leaves(self.goals[name])))
         size = len(self.field) if self.flow.grid is None else self.flow.grid.cells
@@ -231,9 +229,8 @@ class OutsideExperiment(Experiment):
             ) from None
 
     def _check(self, values: Floats, good: Any, support: Any, name: str, first: int) -> None:
-        if (
-            stray := good & ~(np.isfinite(values) & (values >= support[0]) & (values <= support[1]))
-        ).any():
+        stray = good & ~(np.isfinite(values) & (values >= support[0]) & (values <= support[1]))
+        if stray.any():
             raise self._stop(
                 first + int(np.argmax(stray)),
                 f"{name} is {float(values[stray][0])!r}, "
@@ -253,4 +250,4 @@ def experiment_for(
 ) -> Experiment:
     if isinstance(flow, Simulator):
         return OutsideExperiment(flow, field, goals, seed, memory)
-    return Experiment(flow, field, goals, seed, None, 1, memory)
+    return FlowExperiment(flow, field, goals, seed, None, 1, memory)

@@ -15,7 +15,7 @@ from ..fields.block_means import BlockMeans
 from ..flow.darcy import Darcy
 from ..goals import Goal
 from . import shards
-from .experiment import Experiment
+from .flow_experiment import FlowExperiment
 from .outside import Simulator, experiment_for
 from .run import Run
 from .stopping import Stopping
@@ -80,7 +80,7 @@ def simulate(
     if doubted is None:
         experiment = experiment_for(flow, field, goals, 0, limit)
     else:
-        experiment = Experiment(flow, field, goals, 0, doubted, inner, limit)  # type: ignore[arg-type]
+        experiment = FlowExperiment(flow, field, goals, 0, doubted, inner, limit)  # type: ignore[arg-type]
     if shard is not None and (checkpoint is None or seed is None or precision or time_limit):
         raise TypeError("a shard needs a seed and a checkpoint to write, and cannot stop early")
     indices = range(first, first + n) if shard is None else shards.share_of(shard, first, n)

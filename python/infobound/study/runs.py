@@ -18,6 +18,7 @@ from ..flow.darcy import Darcy
 from ..flow.refinement import Refinement
 from ..goals import Constant, Goal, Operation, operands
 from ..sampling.experiment import Experiment
+from ..sampling.flow_experiment import FlowExperiment
 from ..sampling.outside import experiment_for
 from ..sampling.program import SampleError
 from .alternatives import Group
@@ -104,7 +105,9 @@ class Runner:
 
     def run_hybrid(self, field: RandomField, doubted: BlockMeans, n: int, inner: int) -> Values:
         base = self.nominal
-        nested = Experiment(base.flow, field, base.goals, base.seed, doubted, inner, base.memory)
+        nested = FlowExperiment(
+            base.flow, field, base.goals, base.seed, doubted, inner, base.memory
+        )
         return self.dispatcher.values("hybrid", nested, 0, n)
 
     def experiment(self, flow: Any, field: RandomField) -> Experiment:
