@@ -23,8 +23,8 @@ from .penalties import penalties
 from .result import End, PathBound, holding, least_end, widest
 from .tilted import Hitting, Horizon, LongRun, log_sum
 
-# Beyond this many states each K is costly, so the search for c ends sooner. That widens the bound
-# by under 1e-5 of its width.
+# Beyond this many states each K is costly, so the search for c ends sooner. That can only widen a
+# bound: on small random chains, by up to about 2e-6 of its width.
 _LARGE, _SLACK = 2000, 2e-3
 FORBIDDEN = (
     "The alternative makes a move that the baseline forbids, so its relative entropy is infinite. "
@@ -74,7 +74,7 @@ def bound_chain(chain: Chain, doubt: object, goal: Plain, kl: float) -> PathBoun
 
 
 def solve(listed: Listed, kl: float, guesses: Interval | None = None, slack: float = 0.0) -> Solved:
-    """`guesses` are tilts from which to search."""
+    """`kl` is finite. `guesses` are tilts from which to search."""
     goal = listed.goal
     support = _support(goal, listed.running, listed.terminal, listed.in_steps)
     if goal.discount is not None:
@@ -92,7 +92,7 @@ def solve(listed: Listed, kl: float, guesses: Interval | None = None, slack: flo
         return Solved(nominal, [End(nominal, 0.0)] * 2, support)
     slack = max(slack, _SLACK * (len(listed.start) > _LARGE or problem.is_slow))
     ends = widest(support)
-    convexes = [_plus(problem.convex(form), kl) for form in listed.forms if kl < math.inf]
+    convexes = [_plus(problem.convex(form), kl) for form in listed.forms]
     for side, sign in enumerate((-1, 1)):
         guess = guesses[side] if guesses else problem.guess
         domain = -problem.most_tilt, problem.most_tilt
@@ -160,7 +160,7 @@ def _discounted(listed: Listed, kl: float, support: Interval) -> Solved:
     if support[0] == support[1] or not (listed.doubted or kl):
         return Solved(nominal, [End(nominal, 0.0)] * 2, support)
     ends, most = widest(support), 1e9 / (rates[1] - rates[0])
-    for form in listed.forms[: 0 if kl == math.inf else 1 if len(listed.start) > _LARGE else None]:
+    for form in listed.forms[:1] if len(listed.start) > _LARGE else listed.forms:
         parts = [(convex(logs), (-most, most)) for logs in laws(form)]
         for side, sign in enumerate((-1, 1)):
             found = integrated_end(nodes, parts, means, sign, rates, discount.pooled)
