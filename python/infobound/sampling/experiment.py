@@ -97,7 +97,7 @@ class Experiment(ABC):
 
     def fields(self, first: int, n: int, threads: int) -> Floats:
         """The fields behind these samples, with one row each; averaged, if they are nested."""
-        drawn = self.sampler.sample(
+        drawn: Floats = self.sampler.sample(
             n * self.inner, seed=self.seed, first=first * self.inner, threads=threads
         )
         if self.inner == 1:
