@@ -6,14 +6,14 @@ import ctypes
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks, _sparse, goals
 from .._checks import Floats, Support
-from ..goals import Constant, Goal, Operand, Operation, combine
+from ..goals import Constant, Goal, Operand, combine
 
 MOST_DIMENSIONS = 10_000
 
@@ -119,6 +119,7 @@ class Callback:
                 f"{name} is compiled, but here it must be an expression or a NumPy function"
             )
         takes_time, (low, high) = self.takes_time, _checks.support(self.support)
+        is_limited = (low, high) != _checks.EVERYWHERE
 
         def call(states: Floats, times: Floats) -> Floats:
             with np.errstate(all="ignore"):
@@ -126,16 +127,13 @@ class Callback:
                     states[:, 0].copy() if flat else states, *[times] * takes_time
                 )
             values, size = _checks.floats(given, f"the result of {name}"), len(states)
-            if (values.ndim and (len(values) != size or values.size != size * count)) or (
-                isinstance(given, list | tuple) and count > 1
-            ):
+            misshapen = values.ndim and (len(values) != size or values.size != size * count)
+            if misshapen or (isinstance(given, list | tuple) and count > 1):
                 raise ValueError(
                     f"{name} must return an array with a row of {count} value(s) for each of "
                     f"{size} states, not shape {values.shape}; join columns with np.column_stack"
                 )
-            if (low, high) != _checks.EVERYWHERE and (
-                stray := (values < low) | (values > high)
-            ).any():
+            if is_limited and (stray := (values < low) | (values > high)).any():
                 raise ValueError(
                     f"{name} gave {values[stray][0]:g}, outside its declared support {(low, high)}"
                 )
@@ -218,69 +216,3 @@ def check_size(function: Function, name: str, count: int, dimension: int) -> Non
                 raise ValueError(
                     f"{name} uses {leaf!r}, but the state has {dimension} coordinate(s)"
                 )
-
-
-def comparisons(goal: Goal) -> list[Operation]:
-    seen, pending = {}, [goal]
-    while pending:
-        if (each := pending.pop()) not in seen:
-            seen[each] = isinstance(each, Operation) and each.name.startswith("less")
-            pending += goals.operands(each)
-    return [each for each, is_one in seen.items() if is_one and isinstance(each, Operation)]
-
-
-def gaps(target: Any, start: Floats | None = None) -> list[Goal]:
-    """Expressions that are all positive just while the event has not happened. From a known
-    `start`, a slab is met at its near face, which no step can then pass unseen."""
-    if not (isinstance(target, Operation) and target.is_event):
-        raise TypeError(
-            f"the target must be an event, such as paths.state() > 2, not {target!r}; join "
-            "several with | and &"
-        )
-    if target.name.startswith("less"):
-        (gap,) = cast(list[Goal], function_of(target.left - target.right, "the target"))
-        return [gap]
-    if target.name == "maximum":
-        return gaps(target.left, start) + gaps(target.right, start)
-    if target.name == "subtract":
-        return [-_least(gaps(target.right))]
-    faces = [_least(gaps(each)) for each in (target.left, target.right)]
-    if start is not None and not uses_time(faces) and all(map(_is_affine, faces)):
-        points = np.vstack([start, start + np.eye(len(start))])
-        at, *moved = in_numpy(faces, "the target", 2, len(start))(points, points[:, 0])
-        normals = np.array(moved) - at
-        sizes = np.linalg.norm(normals, axis=0)
-        if sizes.all() and np.allclose(normals @ (1 / sizes), 0) and at @ (1 / sizes) < 0:
-            return [faces[int(np.argmax(at))]]
-    return [maximum(*faces)]
-
-
-def _is_affine(goal: Goal) -> bool:
-    if not isinstance(goal, Operation):
-        return True
-    fixed = [not goals.leaves(each) for each in (goal.left, goal.right)]
-    allowed = {"add": True, "subtract": True, "multiply": any(fixed), "divide": fixed[1]}
-    return allowed.get(goal.name, False) and _is_affine(goal.left) and _is_affine(goal.right)
-
-
-def slope(goal: Goal, index: int) -> Operand:
-    """The derivative along one coordinate."""
-    if not isinstance(goal, Operation):
-        return float(goal == Coordinate(index))
-    if goal.is_event:
-        raise ValueError("a barrier must be continuous, so its two sides can hold no comparison")
-    a, b = goal.left, goal.right
-    da, db = (slope(each, index) for each in (goal.left, goal.right))
-    if not isinstance(da, Goal) and not isinstance(db, Goal) and da == db == 0:
-        return 0.0
-    if goal.name in ("add", "subtract"):
-        return da + db if goal.name == "add" else da - db
-    if goal.name == "multiply":
-        return b * da + a * db
-    if goal.name == "divide":
-        return (da - goal * db) / b
-    return (a < b if goal.name == "minimum" else a > b) * (da - db) + db
-
-
-def _least(parts: list[Goal]) -> Goal:
-    return parts[0] if len(parts) == 1 else minimum(parts[0], _least(parts[1:]))

@@ -13,18 +13,10 @@ from .. import _checks, _core, _sparse
 from .._checks import EVERYWHERE, Floats, Interval
 from ..goals import Goal, Output
 from ..sampling.program import Program
+from .barriers import gaps, slope
 from .doubts import Ratios, check_ratios, chord, divergence
 from .drifts import Shift
-from .expressions import (
-    Callback,
-    Function,
-    Linear,
-    check_size,
-    constants,
-    function_of,
-    gaps,
-    slope,
-)
+from .expressions import Callback, Function, Linear, check_size, constants, function_of
 from .goals import Plain
 from .processes import SDE, JumpProcess
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from .. import _streams
 from ..goals import Goal, leaves
-from .expressions import TIME, comparisons, function_of, in_numpy
+from .barriers import comparisons
+from .expressions import TIME, function_of, in_numpy
 from .processes import SDE
 from .simulation import ExplosionError, PathExperiment
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from .._checks import Floats
 from ..goals import Goal, Operation
-from .expressions import Function, comparisons, gaps, in_numpy, uses_time
+from .barriers import comparisons, gaps
+from .expressions import Function, in_numpy, uses_time
 from .goals import Plain
 
 
