@@ -22,8 +22,9 @@ from ..sampling.experiment import check_goals
 from ..sampling.outside import Simulator
 from . import alternatives as models
 from . import budgets, candidates, regional, wording
-from .finding import Judge, Rule, checked_limit
+from .finding import checked_limit
 from .gather import Effort, gather
+from .judge import Judge, Rule
 from .result import Basis, Study
 from .runs import Runner
 from .site import wells_for

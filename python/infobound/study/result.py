@@ -19,7 +19,8 @@ from ..sampling.outside import Solver
 from . import wording
 from .alternatives import Group
 from .evidence import Statistic
-from .finding import LEADING_LEVELS, Finding, Judge
+from .finding import LEADING_LEVELS, Finding
+from .judge import Judge
 from .runs import Runner
 from .verdict import Limit, Verdict
 from .worst import worst_field

@@ -16,7 +16,7 @@ from .alternatives import CONNECTED
 from .evidence import Evidence, Outcomes, Statistic
 
 if TYPE_CHECKING:
-    from .finding import Number
+    from .judge import Number
 
 HEADING = ["lower", "nominal", "upper", "budget", "spread of alternatives", "finer mesh"]
 NOT_GUARANTEED = (
