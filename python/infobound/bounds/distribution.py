@@ -118,9 +118,8 @@ class Distribution(Source):
 
     def _beyond(self, sign: int, x: float) -> float:
         """P(F > x) for sign +1, and P(F < x) for sign -1. Within the support it is never zero."""
-        if sign * x >= sign * end_of(self.support, sign) or sign * x < sign * end_of(
-            self.support, -sign
-        ):
+        far_end, near_end = end_of(self.support, sign), end_of(self.support, -sign)
+        if sign * x >= sign * far_end or sign * x < sign * near_end:
             return float(sign * x < sign * end_of(self.support, sign))
         if (
             not self._law.discrete
@@ -143,9 +142,8 @@ class Distribution(Source):
             inner, outer = (
                 (middle, outer) if self._beyond(sign, sign * middle) > tail else (inner, middle)
             )
-        return sign * float(
-            points[np.abs(points - outer).argmin()] if self._law.discrete else outer
-        )
+        nearest = points[np.abs(points - outer).argmin()] if self._law.discrete else outer
+        return sign * float(nearest)
 
     def event(self, above: float, below: float) -> Source:
         step = math.nextafter if self._law.discrete else lambda x, _: x

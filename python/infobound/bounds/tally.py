@@ -120,10 +120,8 @@ class Tally:
             )
         if other is self:
             raise ValueError("a tally cannot merge with itself, which would count each draw twice")
-        if (other.support, other.averaged) != (
-            self.support,
-            self.averaged,
-        ) or self.event > other.event:
+        alike = other.support == self.support and other.averaged == self.averaged
+        if not alike or self.event > other.event:
             raise ValueError(
                 f"cannot merge {other!r} into {self!r}; "
                 "tallies of one goal share their support and kind"
@@ -171,10 +169,10 @@ class Tally:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Tally):
             return NotImplemented
-        same_kind = (self.support, self.event, self.averaged) == (
-            other.support,
-            other.event,
-            other.averaged,
+        same_kind = (
+            self.support == other.support
+            and self.event == other.event
+            and self.averaged == other.averaged
         )
         own, others = self._state(), other._state()
         return (

@@ -52,9 +52,8 @@ class WeightedSample(ArraySample):
         log_mean, relative_variance = self.squared_law.weights(sign, tilt, order)
         ratio = max(math.exp(log_mean - self.law.weights(sign, tilt, order)[0]), 1e-150)
         spread = ratio * ratio * relative_variance
-        return self.worth / (ratio * ratio + spread), math.sqrt(
-            (spread + (ratio - 1) ** 2) / self.worth
-        )
+        relative_error = math.sqrt((spread + (ratio - 1) ** 2) / self.worth)
+        return self.worth / (ratio * ratio + spread), relative_error
 
     def tail_index(self, sign: int, budget: Budget, side: Side) -> float:
         weights = self._weights * np.exp(self.log_weights(self.draws()[0], sign, budget, side))

@@ -47,10 +47,7 @@ def _findings(case: Case) -> list[tuple[str, str]]:
         found.append(
             (which, f"{which} infinite. {source.advice(SIGNS[infinite[-1]], case.budget)}")
         )
-    elif source.support[0] < source.support[1] and source.support == (
-        case.lower.limit,
-        case.upper.limit,
-    ):
+    elif source.support[0] == case.lower.limit < case.upper.limit == source.support[1]:
         remedy = f" {source.advice(1, case.budget)}" if source.lacks_limits else ""
         found.append(
             ("vacuous", f"The bound fills the goal's whole range, so it says nothing.{remedy}")

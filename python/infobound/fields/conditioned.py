@@ -89,11 +89,8 @@ class ConditionedField(GaussianField):
         assert prior.observation is not None
         kept, observe, remainder = prior.observation
         unexplained = remainder + np.diag(self._noise)
-        spread = _core.whiten(
-            unexplained,
-            np.empty((len(unexplained), 0)),
-            100 * TOLERANCE * self._between.max(),
-        )[0]
+        least_pivot = 100 * TOLERANCE * self._between.max()
+        spread = _core.whiten(unexplained, np.empty((len(unexplained), 0)), least_pivot)[0]
         return _core.kriged_sampler(prior.kernel, kept.tolist(), observe, spread, gain, False)
 
     def sampler_from(

@@ -44,9 +44,8 @@ class SequentialPlan:
         _memory.require(4 * self._bytes, math.inf, "planning the alternatives")
         scaled = typical.in_lengths(self._points)
         self._order = _coarse_to_fine(scaled).astype(np.int32)
-        self._candidates = np.append(self._order, np.int32(-1))[
-            _nearest_earlier(scaled[self._order], width)
-        ]
+        earlier = _nearest_earlier(scaled[self._order], width)
+        self._candidates = np.append(self._order, np.int32(-1))[earlier]
 
     def __getstate__(self) -> dict[str, object]:
         # A worker may have only one core.

@@ -246,10 +246,8 @@ class Model:
         for order in range(degree + 1):
             for term in itertools.combinations_with_replacement(range(data.dimension), order):
                 unit = math.prod(max(data.spans[k], 1e-6 * data.extent) for k in term)
-                columns = Trend(self._centre, (*kept, term), ()).columns(data.points) / [
-                    *units,
-                    unit,
-                ]
+                extended = Trend(self._centre, (*kept, term), ())
+                columns = extended.columns(data.points) / [*units, unit]
                 if np.linalg.matrix_rank(columns, tol=1e-4) > len(kept):
                     kept.append(term)
                     units.append(unit)
@@ -272,9 +270,8 @@ class Model:
             return math.log(1e-8), math.log(1e8)
         if parameter.kind == "nugget":
             smooth = all((term._smoothness or 0) > _SMOOTH for term in self.options.terms)
-            return math.log1p(smooth * _LEAST_SMOOTH_NUGGET / NUGGET_UNIT), math.log1p(
-                1e6 / NUGGET_UNIT
-            )
+            least_nugget = smooth * _LEAST_SMOOTH_NUGGET
+            return math.log1p(least_nugget / NUGGET_UNIT), math.log1p(1e6 / NUGGET_UNIT)
         stated, data = self.options.limits, self.data
         low, high = (
             stated.get(parameter.name)

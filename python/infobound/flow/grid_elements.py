@@ -111,9 +111,8 @@ class GridElements(Elements):
         orders = np.array(list(itertools.permutations(range(self.dimension))))
         paths = np.pad(np.cumsum(2**orders, axis=1), ((0, 0), (1, 0)))
         everything = np.arange(self.count, dtype=np.int32)
-        return self.corners(everything)[:, paths].reshape(-1, self.dimension + 1), np.repeat(
-            everything, len(paths)
-        )
+        vertices = self.corners(everything)[:, paths].reshape(-1, self.dimension + 1)
+        return vertices, np.repeat(everything, len(paths))
 
     def in_simplex(self, point: Sequence[float]) -> Stencil:
         corner, within = self._locate(point)

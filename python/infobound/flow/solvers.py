@@ -50,9 +50,8 @@ class Size:
             self.assembly_bytes = (400 if self.dimension == 2 else 900) * self.elements
 
     def setup_bytes(self, method: str) -> float:
-        per_node = {"direct": (250, 400, 900), "multigrid": (250, 450, 750)}[method][
-            self.dimension - 1
-        ]
+        by_dimension = {"direct": (250, 400, 900), "multigrid": (250, 450, 750)}[method]
+        per_node = by_dimension[self.dimension - 1]
         return float(self.assembly_bytes + per_node * self.nodes)
 
     def methods(self, chosen: str | None) -> list[str]:

@@ -147,6 +147,6 @@ def _same_noise(process: SDE, other: SDE) -> bool:
     if first is not None and second is not None:
         a, b = (np.diag(each**2) if each.ndim == 1 else each @ each.T for each in (first, second))
         return bool(np.allclose(a, b, 1e-12, 1e-14 * np.abs(a).max()))
-    return process.sources == other.sources and fingerprint(process.noise) == fingerprint(
-        other.noise
-    )
+    if process.sources != other.sources:
+        return False
+    return fingerprint(process.noise) == fingerprint(other.noise)

@@ -285,9 +285,8 @@ class Line:
             ]
         )
         kept = np.logical_and.accumulate((np.abs(found) < 1e100).all(axis=0))
-        push = np.abs(shift[kept] * (1 if self._shift.relative else noise[kept])) * math.sqrt(
-            self._shift.scale
-        )
+        factor = 1 if self._shift.relative else noise[kept]
+        push = np.abs(shift[kept] * factor) * math.sqrt(self._shift.scale)
         return distances[kept], sign * drift[kept], np.abs(noise[kept]), push
 
 

@@ -76,9 +76,8 @@ class Listed:
         if self.in_steps:
             # A stopped state keeps its mass by moving to itself.
             moves = sparse.csr_array(moves + sparse.diags_array(1.0 * self.stopped))
-        return Form(
-            moves[:count, :count] if count < len(gains) else moves, form.diagonal[:count]
-        ), float(far[reach])
+        near_moves = moves[:count, :count] if count < len(gains) else moves
+        return Form(near_moves, form.diagonal[:count]), float(far[reach])
 
     def far_masses(self, form: Form, time: float, gains: Floats) -> Floats:
         """For each distance j, a limit on the log of the mass, times exp(gains), of all the paths

@@ -103,9 +103,8 @@ def _worst_rows(chain: Chain, low: Floats, high: Floats) -> Floats:
         )
     # Any multiplier on the row's sum gives a limit; the mean slope of the chords is a good one.
     spans = high - low
-    pull = (
-        _row_sums(chain, chord(low, high)[1] * spans) / np.maximum(_row_sums(chain, spans), 1e-300)
-    )[rows]
+    weighted = _row_sums(chain, chord(low, high)[1] * spans)
+    pull = (weighted / np.maximum(_row_sums(chain, spans), 1e-300))[rows]
     found = _row_sums(chain, np.maximum(*(divergence(g) - pull * (g - 1) for g in (low, high))))
     for length in np.unique(lengths[lengths <= _MOST_ENUMERATED]).tolist():
         chosen = np.flatnonzero(lengths == length)

@@ -38,9 +38,8 @@ def ready(experiment: PathExperiment, step: float | None, threads: int) -> PathE
             trial.longest < math.inf and trial.longest / trial.step > trial.most_steps / 4
         )
         try:
-            if (
-                share := trial.paths(0, _PROBE, threads, False).unfinished.mean()
-            ) > _MOST_UNFINISHED:
+            share = trial.paths(0, _PROBE, threads, False).unfinished.mean()
+            if share > _MOST_UNFINISHED:
                 raise ValueError(_ENDLESS.format(share, trial.most_steps))
             if last or _is_fine(trial, threads):
                 break

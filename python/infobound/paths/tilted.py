@@ -174,8 +174,7 @@ class LongRun:
                 form.moves.data * np.exp((logs - centre).clip(-650))[sources(form.moves)],
             )
             staying = matrix.diagonal()
-            return centre + math.log(
-                growth(sparse.csr_array(matrix - sparse.diags_array(staying)), staying, tolerance)
-            )
+            moving = sparse.csr_array(matrix - sparse.diags_array(staying))
+            return centre + math.log(growth(moving, staying, tolerance))
 
         return at

@@ -101,10 +101,9 @@ def read_own(given: Any, flow: Solver, data: Measurements) -> list[Own]:
 
 def _is_pair(given: Any) -> bool:
     """Of a problem and its field."""
-    return isinstance(given, tuple) and [isinstance(each, Solver) for each in given] == [
-        True,
-        False,
-    ]
+    if not isinstance(given, tuple) or len(given) != 2:
+        return False
+    return isinstance(given[0], Solver) and not isinstance(given[1], Solver)
 
 
 def _own(name: str, given: Any, flow: Solver, data: Measurements) -> Own:

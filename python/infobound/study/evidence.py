@@ -150,9 +150,8 @@ class Evidence:
                 passed = (values > thresholds[k]).astype(np.float64)
                 return self._farthest(group, self._reweighted(passed, 1.0))[which] <= allowed
 
-            return sign * float(
-                thresholds[bisect_left(range(len(thresholds) - 1), True, key=is_rare)]
-            )
+            first_rare = bisect_left(range(len(thresholds) - 1), True, key=is_rare)
+            return sign * float(thresholds[first_rare])
 
         return Reach(first_rare(0), first_rare(1))
 

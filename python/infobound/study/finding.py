@@ -69,9 +69,9 @@ class Finding(Bound):
     @property
     def spread(self) -> tuple[Any, Any]:
         """The range of the alternatives that a goal budget covers. It is not a bound."""
-        return self._by_number(lambda x: x.reaches[0].estimate), self._by_number(
-            lambda x: x.reaches[1].estimate
-        )
+        lower = self._by_number(lambda x: x.reaches[0].estimate)
+        upper = self._by_number(lambda x: x.reaches[1].estimate)
+        return lower, upper
 
     @property
     def mesh_shift(self) -> Any:
@@ -221,9 +221,9 @@ class Finding(Bound):
         return np.reshape(found, self._shape) if self._shape else found[0]
 
     def _pair(self, figure: Callable[[Case, int], float]) -> tuple[Any, Any]:
-        return self._by_number(lambda x: figure(x.ends[0], -1)), self._by_number(
-            lambda x: figure(x.ends[1], 1)
-        )
+        lower = self._by_number(lambda x: figure(x.ends[0], -1))
+        upper = self._by_number(lambda x: figure(x.ends[1], 1))
+        return lower, upper
 
     def _table(self) -> Table:
         title = f"Within a {self.budget_kind} budget, from {self.count:,} nominal samples"

@@ -85,9 +85,8 @@ class Judge:
 
             case = within(crossing(reaches, 1e12)[0])
             inner = source.nominal, case.side(sign).limit
-            return case, Side(
-                *(sign * max(sign * a, sign * b) for a, b in zip(inner, reach, strict=True))
-            )
+            outermost = (sign * max(sign * a, sign * b) for a, b in zip(inner, reach, strict=True))
+            return case, Side(*outermost)
 
         (low, low_side), (high, high_side) = end(-1, lower), end(1, upper)
         return low._replace(lower=low_side), high._replace(upper=high_side)

@@ -48,9 +48,8 @@ def nonreversible_invariant_mean(
             else math.inf
         )
 
-    growth = dict(zip(METHODS, (log_sobolev, plain, eigenvalue), strict=True))[
-        _checks.choice(method, "method", METHODS)
-    ]
+    by_method = dict(zip(METHODS, (log_sobolev, plain, eigenvalue), strict=True))
+    growth = by_method[_checks.choice(method, "method", METHODS)]
     return general.time_average(
         growth,
         (None, most),
