@@ -18,6 +18,7 @@ from helpers import ROOT
 from infobound import _atomic
 from infobound.cli import main
 from infobound.dispatch import checkpoint, pieces
+from infobound.dispatch.dispatcher import Dispatcher
 
 COIN = (
     ib.Simulator(lambda x: x[:, 0], vectorised=True),
@@ -118,6 +119,19 @@ def test_an_interrupted_study_or_path_bound_resumes(job, file, often, monkeypatc
     calls.clear()
     job(checkpoint=file)
     assert not calls
+
+
+def test_values_from_many_tasks_join_in_order_across_a_restart(file, often):
+    rows = np.arange(600.0).reshape(300, 2)
+
+    def values(first, n, threads, progress):
+        time.sleep(0.003)
+        return {"rows": rows[first : first + n]}
+
+    job = types.SimpleNamespace(names=["rows"], step=7, values=values)
+    for n in (100, 300):
+        found = Dispatcher(1, 1, False, checkpoint=file).values("key", job, 0, n)
+        assert np.array_equal(found["rows"], rows[:n])
 
 
 def scaled(factor):

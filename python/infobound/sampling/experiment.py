@@ -97,12 +97,12 @@ class Experiment(ABC):
 
     def fields(self, first: int, n: int, threads: int) -> Floats:
         """The fields behind these samples, with one row each; averaged, if they are nested."""
-        drawn: Floats = self.sampler.sample(
+        drawn = self.sampler.sample(
             n * self.inner, seed=self.seed, first=first * self.inner, threads=threads
         )
         if self.inner == 1:
             return drawn.reshape(n, -1)
-        return drawn.reshape(n, self.inner, -1).mean(axis=1)
+        return np.asarray(drawn.reshape(n, self.inner, -1).mean(axis=1))
 
     def _sampler(self) -> FieldSampler:
         field: RandomField = self.field

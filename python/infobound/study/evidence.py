@@ -134,12 +134,8 @@ class Evidence:
 
     def _reach(self, group: Outcomes, statistic: Statistic, sign: int) -> Reach:
         if statistic.level is None or len(group.values) == 1:
-            return Reach(
-                *(
-                    sign * x
-                    for x in self._farthest(group, sign * self._means(group, statistic, sign))
-                )
-            )
+            farthest = self._farthest(group, sign * self._means(group, statistic, sign))
+            return Reach(*(sign * x for x in farthest))
 
         # A quantile lies no farther out than any threshold that is passed rarely enough.
         values, allowed = sign * group.values, 1 - statistic.level if sign > 0 else statistic.level
@@ -150,8 +146,8 @@ class Evidence:
                 passed = (values > thresholds[k]).astype(np.float64)
                 return self._farthest(group, self._reweighted(passed, 1.0))[which] <= allowed
 
-            first_rare = bisect_left(range(len(thresholds) - 1), True, key=is_rare)
-            return sign * float(thresholds[first_rare])
+            place = bisect_left(range(len(thresholds) - 1), True, key=is_rare)
+            return sign * float(thresholds[place])
 
         return Reach(first_rare(0), first_rare(1))
 
