@@ -1,0 +1,58 @@
+"""The site's settings. development.md gives the command."""
+
+import re
+
+import infobound
+
+project = "infobound"
+release = infobound.__version__
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+
+myst_heading_anchors = 3
+smartquotes = False  # They would turn --option into a dash.
+
+# Names that load on first use are public too.
+infobound.__all__ = sorted({*infobound.__all__, *infobound._LAZY})
+
+# A class lists what it inherits from internal classes, but not from these.
+BASES = "object, tuple, Mapping, Sequence, BaseException, Bound, Covariance, Estimator, Goal"
+autodoc_default_options = {"members": True, "undoc-members": True, "inherited-members": BASES}
+autodoc_preserve_defaults = True
+napoleon_custom_sections = [("Attributes", "params_style")]
+default_role = "literal"
+add_module_names = False
+python_use_unqualified_type_names = True
+maximum_signature_line_length = 90
+toc_object_entries_show_parents = "hide"
+
+html_theme = "furo"
+html_title = f"infobound {release}"
+html_copy_source = False
+html_show_copyright = False
+
+
+def escape(app, what, name, member, options, lines):
+    """Docstrings are plain text with `code`, where * and | are mathematics and not markup."""
+
+    def plain(found):
+        return rf"{found[1]}\ " if found[1] else "\\" + found[0]
+
+    in_example = False
+    for k, line in enumerate(lines):
+        in_example = bool(line) and (in_example or line.lstrip().startswith(">>>"))
+        if not in_example:
+            lines[k] = re.sub(r"(`[^`]+`)|[*|]", plain, line)
+
+
+def name_base(app, what, name, member, options, lines):
+    """Links a class to its nearest public base, whose members are listed there."""
+    public = [
+        each for each in getattr(member, "__mro__", ())[1:] if each.__name__ in BASES.split(", ")
+    ]
+    if public and public[0].__module__.startswith("infobound"):
+        lines += ["", f"It has the members of :class:`~.{public[0].__name__}` too.", ""]
+
+
+def setup(app):
+    app.connect("autodoc-process-docstring", escape, priority=400)  # before Napoleon adds markup
+    app.connect("autodoc-process-docstring", name_base, priority=600)
