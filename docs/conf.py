@@ -9,7 +9,6 @@ release = infobound.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 myst_heading_anchors = 3
-smartquotes = False  # They would turn --option into a dash.
 
 # Names that load on first use are public too.
 infobound.__all__ = sorted({*infobound.__all__, *infobound._LAZY})
@@ -17,12 +16,11 @@ infobound.__all__ = sorted({*infobound.__all__, *infobound._LAZY})
 # A class lists what it inherits from internal classes, but not from these.
 BASES = "object, tuple, Mapping, Sequence, BaseException, Bound, Covariance, Estimator, Goal"
 autodoc_default_options = {"members": True, "undoc-members": True, "inherited-members": BASES}
+autodoc_typehints = "none"  # NumPy's aliases would expand to several lines each.
 autodoc_preserve_defaults = True
 napoleon_custom_sections = [("Attributes", "params_style")]
 default_role = "literal"
 add_module_names = False
-python_use_unqualified_type_names = True
-maximum_signature_line_length = 90
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
