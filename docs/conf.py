@@ -2,6 +2,8 @@
 
 import re
 
+from sphinx.util import logging
+
 import infobound
 
 project = "infobound"
@@ -12,6 +14,7 @@ myst_heading_anchors = 3
 
 # Names that load on first use are public too.
 infobound.__all__ = sorted({*infobound.__all__, *infobound._LAZY})
+vars(infobound).update({name: getattr(infobound, name) for name in infobound._LAZY})
 
 # A class lists what it inherits from internal classes, but not from these.
 BASES = "object, tuple, Mapping, Sequence, BaseException, Bound, Covariance, Estimator, Goal"
@@ -40,6 +43,8 @@ def escape(app, what, name, member, options, lines):
         in_example = bool(line) and (in_example or line.lstrip().startswith(">>>"))
         if not in_example:
             lines[k] = re.sub(r"(`[^`]+`)|[*|]", plain, line)
+    if lines and what in ("property", "attribute") and ":" in lines[0]:
+        lines[0] = ": " + lines[0]  # Napoleon takes whatever precedes the first colon as a type.
 
 
 def name_base(app, what, name, member, options, lines):
@@ -51,6 +56,14 @@ def name_base(app, what, name, member, options, lines):
         lines += ["", f"It has the members of :class:`~.{public[0].__name__}` too.", ""]
 
 
+def check_complete(app, env):
+    for module in (infobound, infobound.analysis, infobound.files, infobound.paths):
+        for name in (f"{module.__name__}.{each}" for each in module.__all__):
+            if name not in env.domains["py"].objects:
+                logging.getLogger(__name__).warning("the API reference lacks %s", name)
+
+
 def setup(app):
+    app.connect("env-check-consistency", check_complete)
     app.connect("autodoc-process-docstring", escape, priority=400)  # before Napoleon adds markup
     app.connect("autodoc-process-docstring", name_base, priority=600)
