@@ -21,6 +21,7 @@ BASES = "object, tuple, Mapping, Sequence, BaseException, Bound, Covariance, Est
 autodoc_default_options = {"members": True, "undoc-members": True, "inherited-members": BASES}
 autodoc_typehints = "none"  # NumPy's aliases would expand to several lines each.
 autodoc_preserve_defaults = True
+napoleon_numpy_docstring = False
 napoleon_custom_sections = [("Attributes", "params_style")]
 default_role = "literal"
 add_module_names = False
