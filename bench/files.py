@@ -95,9 +95,9 @@ def meshes():
         timing.race(
             f"finding a boundary, {len(triangles):,} triangles",
             lambda p=points, t=triangles: ib.Mesh(p, t, {"west": lambda x: x[:, 0] < -0.8}),
-            scikit_fem=lambda p=points, t=triangles: skfem.MeshTri(p.T.copy(), t.T.copy()).with_boundaries(
-                {"west": lambda x: x[0] < -0.8}
-            ),
+            scikit_fem=lambda p=points, t=triangles: skfem.MeshTri(
+                p.T.copy(), t.T.copy()
+            ).with_boundaries({"west": lambda x: x[0] < -0.8}),
         )
 
 

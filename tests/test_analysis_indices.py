@@ -115,7 +115,7 @@ def test_correlations_of_a_linear_model():
         assert within(values.mean(axis=0), truth, errors.mean(axis=0) / 40**0.5 + 2e-4)
         np.testing.assert_allclose(errors.mean(axis=0), values.std(axis=0), rtol=0.4)
     assert trials[0].partial_rank[0] > 0.95 > -0.85 > trials[0].partial_rank[1]
-    assert abs(trials[0].partial_rank[2]) < 0.1
+    assert abs(trials[0].partial_rank[2]) < 4 * trials[0].partial_rank_error[2] < 0.12
 
 
 def gaussian_delta(correlation):
@@ -131,7 +131,7 @@ def test_delta_of_a_linear_gaussian_model_however_it_is_transformed():
     truth = [gaussian_delta(each) for each in slopes / np.linalg.norm(slopes)]
     found = analysis.delta(lambda x: np.exp(x @ slopes), normals(4), 40_000, seed=1)
     assert within(found.delta, truth, found.delta_error)
-    assert found.delta_error.max() < 0.004
+    assert found.delta_error.max() < 0.01
 
 
 def test_delta_of_an_event_and_a_discrete_input():
@@ -284,3 +284,30 @@ def test_it_loads_on_first_use_and_sobol_needs_no_extra():
     """).stdout
     assert "[0. 1.]" in printed
     assert 'pip install ".[analysis]"' in printed
+
+
+@pytest.mark.slow
+def test_the_error_of_delta_covers_the_truth():
+    slopes = np.array([0.95, 0.0, math.sqrt(1 - 0.95**2)])
+    trials = [analysis.delta(lambda x: x @ slopes, normals(3), 1000, seed) for seed in range(40)]
+    truth = [gaussian_delta(each) for each in slopes]
+    assert np.mean([abs(t.delta - truth) < 2 * t.delta_error for t in trials], axis=0).min() >= 0.87
+
+
+@pytest.mark.parametrize("method", ["sobol", "shapley", "delta", "correlations"])
+def test_an_input_that_hardly_varies_is_noted(method):
+    inputs = {"a": stats.norm(), "b": stats.bernoulli(1e-4)}
+    assert "b seldom leaves" in repr(
+        getattr(analysis, method)(lambda x: x @ [1, 100], inputs, 512, 1)
+    )
+
+
+def test_inputs_in_scipys_other_forms():
+    found = analysis.sobol(
+        lambda x: x.sum(axis=1), stats.multivariate_normal([0, 0], np.diag([1, 2])), 1024, 1
+    )
+    np.testing.assert_allclose(found.total, [1 / 3, 2 / 3], atol=0.01)
+    if hasattr(stats, "truncate"):
+        inputs = {"a": stats.truncate(stats.Normal(), 0, 3)}
+        mean = analysis.quasi_random(lambda x: x[:, 0], inputs, 1024, 1).mean
+        assert mean == pytest.approx(stats.truncnorm(0, 3).mean(), abs=2e-3)

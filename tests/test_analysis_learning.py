@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy import linalg, stats
@@ -162,6 +164,7 @@ def test_a_calibration_is_the_same_on_any_threads_and_feeds_other_methods():
     )
     assert np.array_equal(one.fields(50), two.fields(50))
     assert "R-hat" in repr(one)
+    assert pickle.loads(pickle.dumps(one)).predict(OUTFLOW).mean == one.predict(OUTFLOW).mean
     steeper = ib.Darcy(flow.grid, head={"xmin": 2.0, "xmax": 0.0})
     assert one.predict(OUTFLOW, model=steeper).mean == pytest.approx(2 * one.predict(OUTFLOW).mean)
     ranking = analysis.next_measurements(
@@ -274,7 +277,8 @@ def test_information_gain_and_reduction_of_a_linear_gaussian_model():
     assert found.information_error.max() < 0.01
     assert found.best.tolist() == [0, 1, 2]
     jointly = [across[:k] @ np.linalg.solve(between[:k, :k], across[:k]) / 8 for k in (1, 2, 3)]
-    np.testing.assert_allclose(found.combined, jointly, atol=0.01)
+    assert within(found.combined, jointly, found.combined_error)
+    assert found.combined_error.max() < 0.015
 
 
 def test_information_gain_of_a_coin_and_the_reduction_of_a_square():
@@ -396,3 +400,46 @@ FLOW, FIELD = aquifer(6, 6), ib.Field(ib.Exponential(1.0, 2.0))
 def test_bad_input(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 4, 5])
+def test_a_small_narrow_mode_is_kept(seed):
+    found = analysis.calibrate(
+        lambda x: np.where(x > 0, x - 1, 30 * (x + 1)), normals(1), [0.0], seed, noise=0.02
+    )
+    share = found.marginal("z0").probability(below=0)
+    assert within(share.value, 1 / 31, share.standard_error)
+
+
+@pytest.mark.slow
+def test_chains_that_could_see_only_one_of_two_modes_are_refused():
+    inputs = {f"x{k}": stats.norm(0.1, 1) for k in range(31)}
+    with pytest.raises(analysis.ConvergenceError, match="several separate modes"):
+        analysis.calibrate(lambda x: x[:, :1] ** 2, inputs, [4.0], 0, noise=0.1)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1.0, 1e200])
+def test_a_skewed_measurement_is_worth_what_it_tells(scale):
+    def measured(x):
+        return scale * np.column_stack([np.exp(2 * x[:, 0]), x[:, 1]])
+
+    found = analysis.next_measurements(
+        measured, normals(2), seed=1, goal=lambda x: x @ [1, 0.8], noise=1e-5 * scale
+    )
+    assert within(found.reduction, [1 / 1.64, 0.64 / 1.64], found.reduction_error)
+
+
+def test_the_best_of_many_useless_candidates_are_found_useless():
+    found = analysis.next_measurements(
+        lambda x: x[:, 1:], normals(300), 512, 1, goal=lambda x: x[:, 0], noise=0.1
+    )
+    assert within(found.combined, 0, found.combined_error)
+
+
+def test_a_nugget_is_never_counted_as_information():
+    field = ib.Field(ib.Exponential(1.0, 2.0), nugget=0.3)
+    nearly = analysis.UncertainField(field, {"mean": stats.norm(0, 1e-3)})
+    for inputs in (field, analysis.KarhunenLoeve(field, FLOW.grid, 4), nearly):
+        found = analysis.next_measurements(FLOW, inputs, seed=1)
+        assert found.information.mean() == pytest.approx(np.log1p(1 / 0.31) / 2, abs=0.03)

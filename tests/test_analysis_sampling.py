@@ -17,7 +17,7 @@ from analysis_cases import (
     normals,
     within,
 )
-from helpers import box_mesh, coin_bounds, implied_covariance
+from helpers import box_mesh, coin_bounds, implied_covariance, worst_mean
 from infobound import analysis
 from infobound.analysis import Level, allocation
 from infobound.fields.coarse import block_sampler
@@ -176,7 +176,7 @@ def test_block_means_are_drawn_directly_with_their_exact_law(field, shape, block
 
 
 ACTIVE = np.ones((32, 16), bool)
-ACTIVE[8:16, :8] = False
+ACTIVE[9:16, :7] = False
 PUMPED = {"W": ib.Well((20.0, 9.0), stats.uniform(0.1, 0.2), 0.05)}
 
 
@@ -207,7 +207,9 @@ def test_coarser_grids_cut_the_error_and_the_bound_follows():
     assert within(
         ours.estimate, plain.estimate, np.hypot(ours.standard_error, plain.standard_error)
     )
-    assert ours.lower < ours.estimate[0] < ours.estimate[1] < ours.upper < 1.05 * plain.upper
+    assert ours.lower < ours.estimate[0] < ours.estimate[1] < ours.upper
+    same_cost = ib.bound(ib.simulate(flow, FIELD, {"g": OUTFLOW.clip(0, 6)}, 3000, 2)["g"], kl=0.2)
+    assert max(np.divide(ours.standard_error, same_cost.standard_error)) < 0.4
     again = analysis.multilevel(flow, FIELD, 3000, 1, goal=OUTFLOW.clip(0, 6), threads=2)
     assert pickle.loads(pickle.dumps(again)).mean == found.mean
 
@@ -271,6 +273,7 @@ def total(x):
         (total, 10, {"above": 6}, stats.norm.sf(6)),
         (total, 100, {"below": -4}, stats.norm.sf(4)),
         (lambda x: np.abs(total(x)), 4, {"above": 5}, 2 * stats.norm.sf(5)),
+        (lambda x: x.max(axis=1), 10, {"above": 4.5}, 10 * stats.norm.sf(4.5)),
         (lambda x: np.abs(x).max(axis=1), 2, {"above": 4.5}, 4 * stats.norm.sf(4.5)),
     ],
 )
@@ -282,7 +285,7 @@ def test_importance_sampling_finds_rare_events_in_every_region(model, count, aim
 
 @pytest.mark.slow
 def test_importance_sampling_covers_the_truth_over_repeated_trials():
-    event = (ib.Result(0) > 4) | ~(ib.Result(1) > -4.2)
+    event = (100 * ib.Result(0) > 400) | ~(ib.Result(1) > -4.2)
     truth = stats.norm.sf(4) + stats.norm.sf(4.2)
     bounds = [
         ib.bound(analysis.importance(lambda x: x, normals(3), 3000, s, goal=event), kl=0.0)
@@ -315,9 +318,9 @@ def test_importance_sampling_of_a_field():
 
 
 def test_a_target_out_of_reach_is_noted_and_not_called_impossible():
-    found = analysis.importance(lambda x: x[:, 0] > 7, normals(2), 1000, 1, above=0.5)
+    found = analysis.importance(lambda x: x[:, 0] > 30, normals(2), 1000, 1, above=0.5)
     assert "stopped short" in repr(found)
-    assert ib.bound(found, kl=0.0, support=(0, 1)).upper > stats.norm.sf(7)
+    assert ib.bound(found, kl=0.0, support=(0, 1)).upper > 1e-3
 
 
 @pytest.mark.slow
@@ -421,3 +424,84 @@ def test_an_open_side_stays_infinite_and_an_event_is_bounded_as_one():
 def test_bad_input(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def covers(estimates, truth):
+    low, high = np.transpose([each.interval() for each in estimates])
+    return np.mean((low < truth) & (truth < high))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("model", "inputs", "level", "truth"),
+    [
+        (lambda x: x.max(axis=1), normals(6), 4.5, 6 * stats.norm.sf(4.5)),
+        (
+            lambda x: np.maximum(x[:, 0], 10 * x[:, 1] - 35.5),
+            normals(2),
+            4.5,
+            stats.norm.sf(4.5) + stats.norm.sf(4),
+        ),
+        (
+            lambda x: x.sum(axis=1),
+            dict.fromkeys("abcd", stats.bernoulli(0.01)),
+            2.5,
+            stats.binom(4, 0.01).sf(2),
+        ),
+    ],
+    ids=["many regions", "one that steepens late", "discrete"],
+)
+def test_importance_sampling_loses_no_region(model, inputs, level, truth):
+    trials = [analysis.importance(model, inputs, 3000, seed, above=level) for seed in range(30)]
+    assert covers([each.probability(above=level) for each in trials], truth) >= 0.86
+
+
+@pytest.mark.slow
+def test_what_only_the_model_rarely_does_is_within_the_bound():
+    def low(x):
+        return 0.1 * x[:, 0]
+
+    inputs, chance = dict.fromkeys("ab", stats.uniform()), 0.01
+    shares = np.append(np.full(500, (1 - chance) / 500), chance)
+    truth = worst_mean(np.append((np.arange(500) + 0.5) / 5000, 1), 0.01, shares)
+    trials = [
+        analysis.multilevel(
+            lambda x: np.where(x[:, 1] < chance, 1, low(x)),
+            inputs,
+            2000,
+            seed,
+            levels=[Level(low, 0.01)],
+        )
+        for seed in range(60)
+    ]
+    assert np.mean([ib.bound(each, 0.01, support=(0, 1)).upper > truth for each in trials]) >= 0.95
+    assert covers([each.expect(np.positive) for each in trials], 0.0595) >= 0.88
+
+
+def test_sobol_points_that_all_agree_about_a_jump_keep_an_error():
+    trials = [
+        analysis.quasi_random(lambda x: 5 * (x[:, 0] > 2.14) + 0.01 * x[:, 0], normals(1), 1024, s)
+        for s in range(30)
+    ]
+    assert covers([each.expect(np.positive) for each in trials], 5 * stats.norm.sf(2.14)) >= 0.9
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_extreme_scales(scale):
+    for method, options in [
+        ("quasi_random", lambda s: {}),
+        ("importance", lambda s: {"above": 3 * s}),
+        ("multilevel", lambda s: {"levels": [Level(lambda x: s * correlated(0.9)(x), 0.01)]}),
+    ]:
+        plain, scaled = (
+            getattr(analysis, method)(lambda x, s=s: s * x[:, 0], normals(2), 512, 1, **options(s))
+            for s in (1.0, scale)
+        )
+        assert scaled.standard_error / scale == pytest.approx(plain.standard_error, rel=1e-3)
+        assert "times as efficient" in repr(scaled)
+
+
+def test_a_level_that_costs_more_than_the_model_is_left_out():
+    found = analysis.multilevel(first, normals(1), 100, 1, levels=[Level(first, 50)])
+    assert (found.method, found.count) == ("plain", 100)
+    assert "no cheaper" in repr(found)

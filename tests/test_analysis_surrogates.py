@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -86,7 +87,8 @@ def test_the_active_subspace_of_a_ridge_function():
 def test_every_surrogate_of_a_flow_serves_as_a_level(kind):
     flow = ib.Darcy(ib.Grid((16, 12)), head={"xmin": stats.uniform(1, 0.5), "xmax": 0.0})
     options = {} if kind == "reduced_flow" else {"modes": 6}
-    surrogate = getattr(analysis, kind)(flow, FIELD, 150, 1, goal=OUTFLOW, **options)
+    made = getattr(analysis, kind)(flow, FIELD, 150, 1, goal=OUTFLOW, **options)
+    surrogate = pickle.loads(pickle.dumps(made))
     assert surrogate.correlation > 0.9
     assert "held-out error" in repr(surrogate)
     fields = np.exp(FIELD.sample(flow.grid, 30, 5))

@@ -32,7 +32,8 @@ class Frozen:
             "_gen"
         )
         self.support: Interval = float(low), float(high)
-        self.discrete = hasattr(law, "pmf") and (self._classic or law.pmf(self.median) > 0)
+        kinds = {each.__name__ for each in type(law).__mro__}
+        self.discrete = hasattr(law, "pmf") if self._classic else "DiscreteDistribution" in kinds
 
     def from_end(self, sign: int, tails: Floats) -> Floats:
         """The values with these probabilities beyond them."""

@@ -19,6 +19,8 @@ from .._checks import Floats
 METHODS = ("mlblue", "mlmc", "mfmc", "acv")
 # Fewer samples of a group would not tell its variance.
 LEAST_IN_GROUP = 24
+# Only model 0 can show what it rarely does and no other does, so it keeps this share of the budget.
+_LEAST_SHARE = 0.2
 
 Group: TypeAlias = tuple[int, ...]
 
@@ -99,15 +101,20 @@ def allocate(
 def _fitted(scheme: Scheme, cost: Callable[[Group], float], budget: float) -> Scheme | None:
     """With whole counts in about the same proportions, that spend the budget."""
     costs = np.array([cost(group) for group in scheme.groups])
-    if LEAST_IN_GROUP * costs.sum() > budget:
+    counts, least = scheme.counts + 1e-300, np.full(len(costs), float(LEAST_IN_GROUP))
+    finest = int(
+        np.argmax([(0 in group) * n for group, n in zip(scheme.groups, counts, strict=True)])
+    )
+    least[finest] = max(least[finest], _LEAST_SHARE * budget / costs[finest])
+    if least @ costs > budget:
         return None
-    counts = scheme.counts + 1e-300
     held = np.zeros(len(counts), dtype=bool)
     for _ in counts:
-        spare = budget - LEAST_IN_GROUP * costs[held].sum()
-        counts = counts * spare / ((counts * costs)[~held].sum() or 1)
-        held |= counts < LEAST_IN_GROUP
-    return scheme._replace(counts=np.floor(np.where(held, LEAST_IN_GROUP, counts)))
+        counts = (
+            counts * (budget - least[held] @ costs[held]) / ((counts * costs)[~held].sum() or 1)
+        )
+        held |= counts < least
+    return scheme._replace(counts=np.floor(np.where(held, least, counts)))
 
 
 def _subsets(models: list[int]) -> Iterator[Group]:

@@ -14,11 +14,14 @@ import numpy as np
 
 from .. import _core
 from .._checks import Floats
+from .chains import ConvergenceError
+from .ensemble import MOST_DIMENSION
 from .inputs import joined, pieces
 from .likelihood import Likelihood
 from .response import Response
 
 _MOST_NEWTON_STEPS, _STEP, _MOST_CORRECTIONS, _MOST_LOCAL = 5, 1e-4, 8, 300
+_MOST_CLIMBING_STEPS = 20
 
 
 class Frame(NamedTuple):
@@ -62,6 +65,7 @@ class Approximation:
         self.rank = len(self._slopes)
         if not self.rank:
             return
+        self._require_one_mode(_core.product(noise(31), self._basis) * 1.5)
         sizes = [n for _, n in pieces(128 + 4 * self.rank, self._dimension, False)]
         for _ in range(3):
             targets = np.concatenate([self._targets(noise(n)) for n in sizes])
@@ -77,17 +81,8 @@ class Approximation:
         centres = np.array(self._corrected(lifted, self.corrections)[0])
         if not self.local:
             return Frame(rest, lifted, centres, np.repeat(self._spread[None], len(rest), axis=0))
-        rows = self._moved(lifted, centres)
-        here = self._misfits(rows)
-        nudged = [
-            self._misfits(np.concatenate(rows + _STEP * self._lifted_basis[k : k + n, None]))
-            for k, n in pieces(self.rank, 16 * rows.size, False, 1)
-        ]
-        slopes = np.moveaxis(here - np.concatenate(nudged).reshape(-1, *here.shape), 0, 2) / _STEP
-        precision = np.einsum("nki,nkj->nij", slopes, slopes) + np.eye(self.rank)
-        spreads = np.linalg.inv(np.linalg.cholesky(precision)).swapaxes(1, 2)
-        pull = np.einsum("nji,nj->ni", spreads, np.einsum("nij,ni->nj", slopes, here) - centres)
-        return Frame(rest, lifted, centres + np.einsum("nij,nj->ni", spreads, pull), spreads)
+        steps, spreads = self._newton(lifted, centres)
+        return Frame(rest, lifted, centres + steps, spreads)
 
     def normals(self, frame: Frame, informed: Floats) -> Floats:
         """For informed coordinates that are standard normal under the approximation."""
@@ -100,6 +95,53 @@ class Approximation:
         return np.asarray(
             self._log_likelihood(self._moved(frame.lifted, placed)) + logs.sum(axis=1)
         )
+
+    def _newton(self, lifted: Floats, centres: Floats) -> tuple[Floats, Floats]:
+        """The Gauss-Newton step from some informed coordinates, and the spread there."""
+        rows = self._moved(lifted, centres)
+        here = self._misfits(rows)
+        nudged = [
+            self._misfits(np.concatenate(rows + _STEP * self._lifted_basis[k : k + n, None]))
+            for k, n in pieces(self.rank, 16 * rows.size, False, 1)
+        ]
+        slopes = np.moveaxis(here - np.concatenate(nudged).reshape(-1, *here.shape), 0, 2) / _STEP
+        precision = np.einsum("nki,nkj->nij", slopes, slopes)
+        precision += np.eye(self.rank) * (1 + 1e-13 * precision)
+        spreads = np.linalg.inv(np.linalg.cholesky(precision)).swapaxes(1, 2)
+        pull = np.einsum("nji,nj->ni", spreads, np.einsum("nij,ni->nj", slopes, here) - centres)
+        return np.einsum("nij,nj->ni", spreads, pull), spreads
+
+    def _require_one_mode(self, starts: Floats) -> None:
+        """Chains that start at one mode would agree, and never see another. So the informed
+        coordinates climb from the prior too, with the rest held at zero."""
+        centres, radii = np.vstack([self._centre, starts]), np.ones(len(starts) + 1)
+        lifted = self._lift(np.zeros((len(centres), self._dimension)))
+
+        def heights(at: Floats) -> Floats:
+            return np.asarray(
+                -(self._misfits(self._moved(lifted, at)) ** 2 + at**2).sum(axis=1) / 2
+            )
+
+        for _ in range(_MOST_CLIMBING_STEPS):
+            steps, spreads = self._newton(lifted, centres)
+            settled = (np.linalg.solve(spreads, steps[..., None]) ** 2).sum(axis=(1, 2)) < 0.01
+            if settled.all():
+                break
+            lengths = np.minimum(np.linalg.norm(steps, axis=1), radii)
+            trials = (
+                centres + steps * (lengths / np.linalg.norm(steps, axis=1).clip(1e-300))[:, None]
+            )
+            better = heights(trials) > heights(centres)
+            centres[better], radii = trials[better], np.where(better, 2, 0.25) * lengths.clip(1e-9)
+        tops = heights(centres)
+        masses = tops + np.log(np.einsum("nii->ni", spreads)).sum(axis=1)
+        apart = heights((centres + centres[0]) / 2) < np.minimum(tops, tops[0]) - 4
+        if np.any(settled & apart & (masses > masses[0] - 7)):
+            raise ConvergenceError(
+                "the posterior has several separate modes, and these chains would see only one. "
+                "Narrow the prior to one of them at a time, or add measurements that tell them "
+                f"apart; a function of at most {MOST_DIMENSION} inputs may have several"
+            )
 
     def _placed(self, frame: Frame, informed: Floats) -> Floats:
         return np.asarray(frame.centres + np.einsum("nij,nj->ni", frame.spreads, informed))

@@ -57,7 +57,7 @@ class Chaos:
         self._bases = [known[law] for law in laws]
         self.terms: list[Term] = []
         self.degree, least, split = 0, math.inf, len(y) - len(y) // 5
-        scaled = (y - y[:split].mean()) / (y.std() or 1)
+        scaled = (y - y[:split].mean()) / (np.ptp(y) or 1)
         for degree in range(1, most_degree + 1):
             count = math.comb(len(laws) + degree, degree)
             if degree > self.degree + 3 or (

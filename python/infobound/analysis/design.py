@@ -20,10 +20,12 @@ from ..flow.goals import Head
 from ..sampling.outside import Simulator
 from .calibration import Calibration
 from .candidates import MOST_CANDIDATES, Wells
+from .expansion import KarhunenLoeve
 from .indices import standardised
 from .likelihood import deviations
 from .ranking import Ranking, sampled_information
 from .response import Response, sample_count
+from .uncertain import UncertainField
 
 # A pumping test is seldom better than this, in natural logarithms.
 TEST_NOISE = 0.1
@@ -33,7 +35,7 @@ _LEAST_SAMPLES = 256
 def next_measurements(
     model: Any,
     inputs: Any,
-    n: int = 4000,
+    n: int = 6000,
     seed: int | None = None,
     *,
     goal: Any = None,
@@ -71,13 +73,19 @@ def next_measurements(
     noise = TEST_NOISE if noise is None else noise
     wells = Wells.of(model, candidates) if on_grid else None
 
-    nugget, information = 0.0, None
-    if wells and not of_heads and isinstance(inputs, Field | ConditionedField):
+    nugget, information, overstated = 0.0, None, np.zeros(())
+    if wells and not of_heads:
         # A well's nugget is its own, so it is noise, and says nothing about its cell's.
-        own = inputs.nugget if isinstance(inputs, Field) else inputs.prior.nugget
-        nugget, inputs = inputs.nugget, _without_nugget(inputs)
+        inputs = inputs.field if isinstance(inputs, KarhunenLoeve) else inputs
+        in_cells, own = _nuggets(inputs)
         noise = np.hypot(deviations(noise, len(wells.cells)), math.sqrt(own))
-        information = np.log1p(inputs.variance_at(wells.points) / noise**2) / 2
+        if isinstance(inputs, Field | ConditionedField):
+            nugget, inputs = in_cells, _without_nugget(inputs)
+            information = np.log1p(inputs.variance_at(wells.points) / noise**2) / 2
+        else:
+            # These cells hold a nugget that cannot be taken out, so it stands in for the well's.
+            noise, whole = np.sqrt(noise**2 - in_cells), noise
+            overstated = np.log(whole / noise)
     drawn = inputs if isinstance(inputs, Calibration) else None
     response = drawn._response if drawn else Response(model, inputs, None, threads, width=None)
     n = len(drawn._normals) if drawn else sample_count(n, _LEAST_SAMPLES)
@@ -100,7 +108,7 @@ def next_measurements(
                 )
             yield values, target(batch)[:, 0] if target else None
 
-    return rank(pairs(), n, seed, noise, count, wells, information)
+    return rank(pairs(), n, seed, noise, count, wells, information, overstated)
 
 
 def rank(
@@ -111,9 +119,10 @@ def rank(
     count: int,
     wells: Wells | None,
     information: Floats | None,
+    overstated: ArrayLike = 0.0,
 ) -> Ranking:
     """`pairs` gives batches of the candidates' values and the goal's. Their `information` is
-    estimated from those, unless it is known."""
+    estimated from those, less what is `overstated`, unless it is known."""
     measured, spreads, goals, done = np.empty((0, n)), np.empty(0), [], 0
     for values, goal in pairs:
         if not done:
@@ -127,10 +136,18 @@ def rank(
     # One set of errors serves every candidate, so that chance favours none.
     errors = white_noise(_streams.stream(seed, purpose=3), 0, count, n)
     if information is None:
-        gains = sampled_information(measured, errors[0], spreads)
+        found, doubts = sampled_information(measured, errors[0], spreads)
+        gains = found - np.asarray(overstated), doubts
     else:
         gains = information, np.zeros(len(spreads))
     return Ranking(wells, gains, measured, spreads, errors, target)
+
+
+def _nuggets(inputs: Any) -> tuple[float, float]:
+    """Typical ones: that of the cells, and that of a measurement."""
+    field = inputs._response.field if isinstance(inputs, Calibration) else inputs
+    field = field.typical if isinstance(field, UncertainField) else field
+    return getattr(field, "nugget", 0.0), getattr(getattr(field, "prior", field), "nugget", 0.0)
 
 
 def _without_nugget(field: Field | ConditionedField) -> Field | ConditionedField:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -16,9 +17,46 @@ MOST_DIMENSION = 30
 _MOST_TEMPERATURES = 200
 
 
+class _Leap:
+    """An independent proposal, from a mixture of Gaussians that is fitted to a population."""
+
+    def __init__(self, particles: Floats, seed: int) -> None:
+        with needs("analysis"):
+            from sklearn.exceptions import ConvergenceWarning
+            from sklearn.mixture import GaussianMixture
+
+        centre, scale = particles.mean(axis=0), particles.std(axis=0) + 1e-14
+        scaled, options = (
+            (particles - centre) / scale,
+            {"reg_covar": 1e-10, "init_params": "k-means++"},
+        )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            fits = [
+                GaussianMixture(k, random_state=seed % 2**32, **options).fit(scaled)
+                for k in (1, 2, 3, 5, 8)
+            ]
+        best = min(fits, key=lambda each: each.bic(scaled))
+        self._centres = centre + scale * best.means_
+        self._factors = 1.15 * scale[:, None] * np.linalg.cholesky(best.covariances_)
+        self._inverses = np.linalg.inv(self._factors)
+        self._shares = (best.weights_ + 0.1 / len(best.weights_)) / 1.1
+
+    def __call__(self, places: Floats, random: np.random.RandomState) -> tuple[Floats, Floats]:
+        kinds = random.choice(len(self._shares), len(places), p=self._shares)
+        steps = np.einsum("nij,nj->ni", self._factors[kinds], random.standard_normal(places.shape))
+        proposed = self._centres[kinds] + steps
+        return proposed, self._log_density(places) - self._log_density(proposed)
+
+    def _log_density(self, places: Floats) -> Floats:
+        scores = np.einsum("kij,nkj->nki", self._inverses, places[:, None] - self._centres)
+        heights = np.log(self._shares) - np.log(np.einsum("kii->ki", self._factors)).sum(axis=1)
+        return np.asarray(np.logaddexp.reduce(heights - (scores**2).sum(axis=2) / 2, axis=1))
+
+
 class Ensemble:
     """Chains that start at one mode can agree and still be wrong. So a large population is first
-    led from the prior to the posterior, and each mode keeps its share of it."""
+    led from the prior to the posterior, and the chains can always leap to where it lies."""
 
     def __init__(
         self, log_likelihood: Callable[[Floats], Floats], dimension: int, seed: int, population: int
@@ -29,11 +67,10 @@ class Ensemble:
         self._emcee, self._log_likelihood, self._dimension = emcee, log_likelihood, dimension
         self._random, self.evaluations = np.random.default_rng(seed), 0
         self.chains = max(32, 4 * dimension)
+        self._leap: _Leap | None = None
         particles = self._temper(max(population, 4 * self.chains))
-        distinct = np.unique(particles, axis=0)
-        # Chains that start together in every coordinate could never part.
-        pool = distinct if len(distinct) > len(particles) / 2 else particles
-        self._state = pool[self._random.choice(len(pool), self.chains, replace=False)]
+        self._leap = _Leap(particles, seed)
+        self._state = particles[self._random.choice(len(particles), self.chains, replace=False)]
 
     def run(self, thinning: int, advance: Callable[[int], None]) -> Floats:
         warm = DRAWS // 8
@@ -97,6 +134,8 @@ class Ensemble:
             (moves.DEMove(gamma0=0.15), 0.15),
             (moves.StretchMove(), 0.2),
         ]
+        if self._leap:
+            mixture.append((moves.MHMove(self._leap), 0.6))
         sampler = self._emcee.EnsembleSampler(
             *start.shape, log_density, moves=mixture, vectorize=True
         )

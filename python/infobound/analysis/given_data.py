@@ -10,7 +10,7 @@ from .. import _checks, _core, _streams
 from .._checks import Floats
 from ..bounds.estimator import mean_of
 from ..goals import Goal
-from .indices import LEAST_SAMPLES, Indices, standardised
+from .indices import LEAST_SAMPLES, Indices, rare_inputs, standardised
 from .response import Response, one_goal, sample_count
 
 AVERAGE = "field average"
@@ -78,7 +78,9 @@ def correlations(
     jackknifed = {
         kind: (rows[0], rows[1:].std(axis=0) * np.sqrt(_BLOCKS - 1)) for kind, rows in found.items()
     }
-    return Correlations(names, jackknifed, table.shape[1], seed)
+    return Correlations(
+        names, jackknifed, table.shape[1], seed, rare_inputs(response.inputs, table.shape[1])
+    )
 
 
 def delta(
@@ -95,17 +97,29 @@ def delta(
 
     Delta is the most by which any set of (input, goal) pairs is likelier than it would be if the
     two were independent. Each part of the sample judges the set that the rest proposes, so an input
-    that does not matter gets zero within its error, and any bias is downward.
+    that does not matter gets zero within its error, and one that matters may get too little.
     """
     seed = _streams.seed_or_fresh(seed)
     response = Response(model, inputs, one_goal(goal), threads)
     names, table = _sample(response, n, 4 * LEAST_SAMPLES, seed, progress)
     *columns, values = _bins(_ranks(table))
-    found = [
-        max(mean_of(_excesses(column, values, widths))[:2] for widths in _WIDTHS)
-        for column in columns
-    ]
-    return DeltaIndices(names, {"delta": np.transpose(found)}, len(values), seed)
+    found = np.transpose([_delta(column, values) for column in columns])
+    notes = rare_inputs(response.inputs, len(values))
+    return DeltaIndices(names, {"delta": found}, len(values), seed, notes)
+
+
+def _delta(column: Any, values: Any) -> tuple[float, float]:
+    """Each part takes the smoothing that served the others best. The error allows for the set's own
+    imperfection, by how much better it does on the samples that proposed it."""
+    folds = np.arange(len(values)) % _FOLDS
+    terms, fitted = zip(*(_excesses(column, values, folds, each) for each in _WIDTHS), strict=True)
+    sums = np.array([np.bincount(folds, each) for each in terms])
+    # Of two that do about as well, the smoother is the safer.
+    excess = np.multiply(fitted, len(values)) - sums.sum(axis=1)
+    best = ((sums.sum(axis=1) - excess / 4)[:, None] - sums).argmax(axis=0)
+    found = mean_of(np.array(terms)[best[folds], np.arange(len(values))])
+    shortfall = np.take(fitted, best).mean() - found.value
+    return found.value, float(np.hypot(found.standard_error, shortfall / 2))
 
 
 def _sample(
@@ -153,11 +167,12 @@ def _bins(ranks: Floats) -> Any:
     return (np.arccos(1 - 2 * ranks) / np.pi * _BINS).astype(np.intp)
 
 
-def _excesses(column: Any, values: Any, widths: tuple[float, float]) -> Floats:
-    """Terms whose mean is the excess probability of the held-out sets."""
+def _excesses(
+    column: Any, values: Any, folds: Any, widths: tuple[float, float]
+) -> tuple[Floats, float]:
+    """Terms whose mean is the sets' excess probability when held out; and that when not."""
     from scipy.ndimage import gaussian_filter
 
-    folds = np.arange(len(values)) % _FOLDS
     places = (folds * _BINS + column) * _BINS + values
     counts = np.bincount(places, minlength=_FOLDS * _BINS**2).reshape(_FOLDS, _BINS, _BINS)
     rest = counts.sum(axis=0) - counts
@@ -170,4 +185,5 @@ def _excesses(column: Any, values: Any, widths: tuple[float, float]) -> Floats:
     by_row = (chosen * down).sum(axis=2, keepdims=True) / size
     by_column = (chosen * across).sum(axis=1, keepdims=True) / size
     overall = (by_row * across).sum(axis=1, keepdims=True) / size
-    return np.asarray(((chosen - by_row - by_column + overall) * size / (size - 1)).ravel()[places])
+    terms = ((chosen - by_row - by_column + overall) * size / (size - 1)).ravel()[places]
+    return terms, float((chosen * surplus).sum() / rest.sum())

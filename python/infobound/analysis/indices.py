@@ -11,6 +11,7 @@ from .. import _checks
 from .._checks import Floats
 from .._tables import Table, Tabular
 from ..bounds.estimator import Estimate
+from .inputs import Inputs
 
 LEAST_SAMPLES = 64
 
@@ -80,3 +81,12 @@ def shares(terms: Floats, whole: Floats) -> tuple[Floats, Floats]:
     ratios = terms.mean(axis=1) / total
     residuals = terms - ratios[:, None] * whole
     return ratios, np.sqrt(np.einsum("ij,ij->i", residuals, residuals)) / (len(whole) * total)
+
+
+def rare_inputs(law: Inputs, n: int) -> list[str]:
+    """A note for any input that `n` samples hardly vary."""
+    return [
+        f"{name} seldom leaves its usual value, so these samples cannot judge it; draw more."
+        for name, each in law.laws.items()
+        if each.discrete and 0 < -n * np.expm1(each.log_density(np.array(each.median))) < 10
+    ]

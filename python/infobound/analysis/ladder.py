@@ -13,7 +13,7 @@ import numpy as np
 from .. import _checks, _streams
 from .._checks import Floats
 from ..fields.base import GaussianField
-from ..fields.coarse import block_sampler
+from ..fields.coarse import block_means, block_sampler
 from ..fields.sampler import FieldSampler, white_noise
 from ..flow.darcy import Darcy
 from ..grid import Grid
@@ -57,7 +57,11 @@ class Ladder:
             return
         given = _checks.sequence(levels) if not isinstance(levels, Level) else (levels,)
         _checks.whole(len(given), "the number of levels", 1, MOST_LEVELS)
-        self.rungs += [self._rung(each, f"level {k}") for k, each in enumerate(given, 1)]
+        for rung in (self._rung(each, f"level {k}") for k, each in enumerate(given, 1)):
+            if rung.cost < 1 or rung.mean is not None:
+                self.rungs.append(rung)
+            else:
+                self.notes.append(f"Left out, as no cheaper than the model: {rung.label}.")
 
     def cost(self, group: Group) -> float:
         rungs = [self.rungs[k] for k in group]
@@ -124,7 +128,7 @@ class Ladder:
             if not isinstance(response.given, Darcy):
                 raise TypeError(f"{label} is a number, which coarsens only a flow problem")
             label = f"blocks of {model}"
-            model = replace(response.given, coarsen=int(model), averaging="geometric")
+            model = _coarsened(response.given, _checks.whole(model, label))
         if isinstance(model, Surrogate):
             return Rung(
                 model.kind, model._model_for(response), level.cost or model.cost, level.mean
@@ -175,3 +179,15 @@ class Ladder:
         assert sampler is not None
         flows = [each for each in models if isinstance(each, FlowModel)]
         return Stack(flows, sampler, 0, block), sampler.dimension
+
+
+def _coarsened(flow: Darcy, block: int) -> Darcy:
+    """A block is active if any of its cells is."""
+    active, grid = flow.active, flow.grid
+    if active is not None and isinstance(grid, Grid) and not any(n % block for n in grid.shape):
+        blocks = block_means(np.asarray(active, dtype=float), grid, block) > 0
+        active = np.kron(
+            blocks.reshape([n // block for n in grid.shape]),
+            np.ones((block,) * grid.dimension, bool),
+        )
+    return replace(flow, coarsen=block, averaging="geometric", active=active)

@@ -165,7 +165,7 @@ class FlowModel(Model):
         named = {str(k): goal for k, goal in enumerate(goals)}
         check_goals(named)
         self.flow, self.names, self.mean, self.threads = flow, list(named), mean, threads
-        self.plan = FlowPlan(flow, goals, math.inf)
+        self._goals, self.plan = goals, FlowPlan(flow, goals, math.inf)
         self.program = Program(named, self.plan.resolve)
         self.supports = [self.program.support(name) for name in named]
         size = Size(flow)
@@ -175,6 +175,9 @@ class FlowModel(Model):
             11 * size.elements**0.3,
         )[size.dimension - 1]
         self.nanoseconds = 10 + size.elements * per_element
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FlowModel, (self.flow, self._goals, self.mean, self.threads)
 
     def __call__(self, batch: Batch) -> Floats:
         assert batch.logs is not None

@@ -16,7 +16,7 @@ from ..bounds.estimator import Estimate, Estimator, Transform, mean_of, require_
 from ..goals import Goal
 from .allocation import LEAST_IN_GROUP, METHODS, Scheme, allocate, pilot_covariance
 from .ladder import Ladder
-from .quasi import summary
+from .quasi import deviation, summary
 from .response import Response, one_goal, sample_count
 
 # Bounds the samples of the cheapest group, whose values are all kept.
@@ -79,10 +79,22 @@ class Multilevel(Estimator):
         weights = scheme.weights(pilot_covariance(pilot, jump))
         parts = []
         for group, rows, own in zip(scheme.groups, self._groups, weights, strict=True):
-            terms = sum(own[k] * x for k, x in zip(group, applied(rows, group), strict=True))
+            terms = np.asarray(
+                sum(own[k] * x for k, x in zip(group, applied(rows, group), strict=True))
+            )
+            found = mean_of(terms)
+            if len(rows) < 20 * len(pilot) and self.method != "plain":
+                # What the pilot saw of the group's spread is not forgotten.
+                pooled = mean_of(np.append(terms, (pilot * own).sum(axis=1)))
+                error = pooled.standard_error * (1 + len(pilot) / len(rows)) ** 0.5
+                found = max(found, Estimate(found.value, error, pooled.freedom))
             unseen = _UNSEEN_JUMPS**0.5 * jump * np.abs(own[~scheme.known]).max() / len(rows)
-            parts += [mean_of(np.asarray(terms)), Estimate(0.0, unseen)]
+            parts += [found, Estimate(0.0, unseen)]
         return sum_of(parts)
+
+    def _weight_at_end(self, sign: int) -> float:
+        """Cheaper levels say nothing of what only the model does."""
+        return 1 / len(self._own_values())
 
     def _within(self, support: Interval) -> Estimator:
         require_within(self._own_values(), support)
@@ -93,14 +105,15 @@ class Multilevel(Estimator):
 
     def _own_values(self) -> Floats:
         pairs = zip(self._scheme.groups, self._groups, strict=True)
-        return np.concatenate([self._pilot[:, 0], *(rows[:, 0] for g, rows in pairs if g[0] == 0)])
+        pilot = self._pilot[: len(self._pilot) * (self.method != "plain"), 0]
+        return np.concatenate([pilot, *(rows[:, 0] for g, rows in pairs if g[0] == 0)])
 
     def _table(self) -> Table:
         title = (
             f"Estimate by {self.method}, at the cost of {self.cost:,.0f} evaluations (seed "
             f"{self.seed})"
         )
-        table = summary(self, title, float(self._own_values().var()), self.cost)
+        table = summary(self, title, deviation(self._own_values()), self.cost)
         rows = [
             *table.rows,
             *(

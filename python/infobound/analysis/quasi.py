@@ -10,7 +10,7 @@ from .. import _checks, _streams
 from .._checks import Floats, Interval
 from .._pacing import bar
 from .._tables import Table
-from ..bounds.estimator import Estimate, Estimator, Transform, mean_of, sum_of
+from ..bounds.estimator import Estimate, Estimator, Transform, largest_gap, mean_of, sum_of
 from ..goals import Goal
 from .inputs import SobolDesign
 from .response import Response, one_goal, sample_count
@@ -25,19 +25,28 @@ class Replicated(Estimator):
         super().__init__(rows.ravel(), support)
 
     def _expect(self, function: Transform, jump: float) -> Estimate:
-        means = function(self._values).reshape(self.values.shape).mean(axis=1)
-        return sum_of([mean_of(means), Estimate(0.0, jump / self.count)])
+        found = function(self._values)
+        # Every row may fall on the same side of a jump, which their spread would not show.
+        unseen = 1.5 * max(jump, largest_gap(found)) / self.count
+        return sum_of(
+            [mean_of(found.reshape(self.values.shape).mean(axis=1)), Estimate(0.0, unseen)]
+        )
 
     def _table(self) -> Table:
         return summary(
-            self, f"{self._title} (seed {self.seed})", float(self._values.var()), self.count
+            self, f"{self._title} (seed {self.seed})", deviation(self._values), self.count
         )
 
 
-def summary(result: Estimator, title: str, variance: float, cost: float) -> Table:
+def deviation(values: Floats) -> float:
+    """Whatever their scale."""
+    return mean_of(values).standard_error * float(np.sqrt(len(values)))
+
+
+def summary(result: Estimator, title: str, spread: float, cost: float) -> Table:
     rows = [["", "value"], ["mean", repr(result._mean)]]
-    if result.standard_error and variance > 0:
-        gain = variance / cost / result.standard_error**2
+    if result.standard_error and spread:
+        gain = (spread / result.standard_error) ** 2 / cost
         rows.append(["times as efficient as plain sampling", f"{gain:.3g}"])
     return Table(title, rows)
 

@@ -24,7 +24,8 @@ class Ranking(Tabular):
         reduction: the share of the goal's variance that it is expected to remove, given a goal.
         chosen: the positions of the best few, each chosen given the ones before: by the reduction,
             or without a goal by the information.
-        combined: the share of the goal's variance that the first one, two, ... of those remove.
+        combined: the share of the goal's variance that the first one, two, ... of those remove,
+            judged on samples that did not choose them.
     """
 
     def __init__(
@@ -41,30 +42,37 @@ class Ranking(Tabular):
         self._wells, self.candidates = wells, wells.points if wells else np.arange(len(measured))
         self.information, self.information_error = map(_checks.frozen, information)
         self._samples, self._has_goal = measured.shape[1], goal is not None
+        # From here on, the noise has a deviation of 1.
+        measured /= noise[:, None]
         measured -= measured.mean(axis=1, keepdims=True)
+        errors = errors[: len(measured)] - errors[: len(measured)].mean(axis=1, keepdims=True)
+        # The best of many looks better than it is, so the choice is judged on other samples.
+        split = self._samples * 3 // 4 if self._has_goal else self._samples
+        parts = [] if goal is None else [_Residual(goal[:split]), _Residual(goal[split:])]
         chosen: list[int] = []
-        combined: list[float] = []
-        left = goal if goal is None else (goal - goal.mean()) / goal.std()
-        for own in errors[: len(measured)] - errors.mean(axis=1, keepdims=True)[: len(measured)]:
-            if left is None:
-                spreads = np.einsum("ij,ij->i", measured, measured)
-                worth = spreads / noise**2 if chosen else self.information.copy()
-            else:
-                worth, spreads = _explained(measured, noise, own, left, not chosen)
+        combined = []
+        for own in errors:
+            if parts:
+                worth, spreads = parts[0].explained(measured[:, :split], own[:split], not chosen)
                 if not chosen:
                     self._reduction = _checks.frozen(worth.copy()), _checks.frozen(spreads)
+            else:
+                worth = (
+                    np.einsum("ij,ij->i", measured, measured) if chosen else self.information.copy()
+                )
             worth[chosen] = -np.inf
             chosen.append(best := int(worth.argmax()))
-            pivot = measured[best] + noise[best] * own
-            if left is not None:
-                combined.append(1 - (1 - (combined or [0.0])[-1]) * (1 - max(worth[best], 0.0)))
-                left = left - _fit(pivot[None], left)[0][0]
-                left /= left.std() or 1
+            pivot = measured[best] + own
+            if parts:
+                parts[0].remove(pivot[:split])
+                combined.append(parts[1].remove(pivot[split:]))
             # Later ones are judged by what this one could not have predicted of them.
+            pivot /= np.abs(pivot).max()
             pivot /= np.linalg.norm(pivot)
             for row, along in zip(measured, _core.product(measured, pivot[None]), strict=True):
                 row -= along * pivot
-        self.chosen, self.combined = np.array(chosen), _checks.frozen(np.array(combined))
+        self.chosen = np.array(chosen)
+        self.combined, self.combined_error = map(_checks.frozen, np.reshape(combined, (-1, 2)).T)
 
     @property
     def reduction(self) -> Floats:
@@ -104,42 +112,59 @@ class Ranking(Tabular):
             if self._has_goal:
                 row += [
                     f"{self.reduction[k]:.1%} +- {self.reduction_error[k]:.1%}",
-                    f"{self.combined[rank]:.1%}",
+                    f"{self.combined[rank]:.1%} +- {self.combined_error[rank]:.1%}",
                 ]
             rows.append(row)
         title = f"The best of {len(self.candidates):,} candidates, from {self._samples:,} samples"
         return Table(title, [row[: 4 if self._has_goal else 2] for row in rows])
 
 
-def _fit(rows: Floats, target: Floats) -> tuple[Floats, Floats]:
-    """The target's regression on a cubic of each row, and each one's number of terms."""
-    scores = rows / np.sqrt(np.einsum("ij,ij->i", rows, rows) / rows.shape[1]).clip(1e-300)[:, None]
-    # A few far samples must not decide the curved terms.
-    inner = scores.clip(-3, 3)
-    terms = np.stack([scores, inner * inner, inner * inner * inner], axis=1)
-    terms -= terms.mean(axis=2, keepdims=True)
-    gram = terms @ terms.swapaxes(1, 2)
-    inverse = np.linalg.inv(gram + 1e-9 * rows.shape[1] * np.eye(3))
-    slopes = inverse @ (terms @ target)[..., None]
-    return (slopes.swapaxes(1, 2) @ terms)[:, 0], np.einsum("kij,kji->k", inverse, gram)
+class _Residual:
+    """What is left of a goal, after its regression on the measurements so far. Each regression is
+    on a linear spline of the normal scores, so a measurement's units and skew do not matter."""
 
+    def __init__(self, goal: Floats) -> None:
+        from scipy.special import ndtri
 
-def _explained(
-    rows: Floats, noise: Floats, normals: Floats, target: Floats, with_errors: bool
-) -> tuple[Floats, Floats]:
-    """The share of a standardised target's variance that each row explains, less what chance
-    would."""
-    count, (shares, errors) = len(target), np.zeros((2, len(rows)))
-    step = max(_PIECE // count, 1)
-    for first in range(0, len(rows), step):
-        part = slice(first, first + step)
-        fitted, terms = _fit(rows[part] + noise[part, None] * normals, target)
-        share = np.einsum("ij,ij->i", fitted, fitted) / count
-        shares[part] = 1 - (1 - share) * (count - 1) / (count - 1 - terms)
-        if with_errors:
-            influence = (2 * target - fitted) * fitted - share[:, None] * target**2
-            errors[part] = np.sqrt(np.einsum("ij,ij->i", influence, influence)) / count
-    return shares, errors
+        count, self._spared = len(goal), 1.0
+        self._goal = (goal - goal.mean()) / (goal.std() or 1)
+        self._left, scores = self._goal.copy(), ndtri((np.arange(count) + 0.5) / count)
+        reach = -ndtri(min(20 / count, 0.3))
+        knots = np.linspace(-reach, reach, int(np.clip(count // 300, 2, 12)))
+        terms = np.column_stack([np.ones(count), scores, np.abs(scores[:, None] - knots)])
+        self._basis = np.linalg.qr(terms)[0].T[1:].astype(np.float64, order="C")
+
+    def explained(self, rows: Floats, errors: Floats, with_errors: bool) -> tuple[Floats, Floats]:
+        """The share of it that each row, with these errors added, explains beyond chance."""
+        count, (shares, spreads) = len(errors), np.zeros((2, len(rows)))
+        left, step = self._left / (self._left.std() or 1), max(_PIECE // count, 1)
+        for first in range(0, len(rows), step):
+            part = slice(first, first + step)
+            ordered = left[np.argsort(rows[part] + errors, axis=1)]
+            slopes = _core.product(ordered, self._basis)
+            shares[part] = (slopes**2).sum(axis=1) / count
+            if with_errors:
+                fitted = _core.product(slopes, self._basis.T)
+                influence = (2 * ordered - fitted) * fitted - shares[part, None] * ordered**2
+                spreads[part] = np.sqrt(np.einsum("ij,ij->i", influence, influence)) / count
+        return shares - (left.var() - shares) * len(self._basis) / (
+            count - 1 - len(self._basis)
+        ), spreads
+
+    def remove(self, row: Floats) -> tuple[float, float]:
+        """Returns the share of the goal's variance that is gone, and its error."""
+        order, count = np.argsort(row), len(row)
+        self._left[order] -= (
+            _core.product(self._basis, self._left[None, order]) * self._basis
+        ).sum(axis=0)
+        # Each fit removes this share of the rest by chance.
+        self._spared *= 1 - len(self._basis) / (count - 1)
+        squares, whole = self._left**2 / self._spared, self._goal**2
+        if not whole.any():
+            return 0.0, 1.0
+        return 1 - float(squares.mean()), float(
+            (squares - squares.mean() * whole).std() / count**0.5
+        )
 
 
 def sampled_information(measured: Floats, errors: Floats, noise: Floats) -> tuple[Floats, Floats]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from ..flow.goals import Heads
 from ..flow.probes import Probes
 from ..flow.solvers import choose
 from ..goals import Goal, Whole, evaluate, leaves
+from .expansion import KarhunenLoeve
 from .inputs import Batch
 from .regression import LEAST_RUNS, cheaper
 from .response import Response, one_goal, sample_count
@@ -42,12 +45,7 @@ def truncation(
     if (expansion := features.expansion) is None:
         raise TypeError("a truncation needs a field; for named inputs, use active_subspace")
     solver, cost = (response.model, 1.0) if low is None else cheaper(response, low)
-
-    def predict(rows: Floats) -> Floats:
-        values, coefficients = np.hsplit(rows, [len(features.names)])
-        logs = expansion.fields(coefficients).reshape(len(rows), -1)
-        return solver(Batch(values, logs))
-
+    predict = partial(_on_truncated, solver, expansion)
     details = {
         "modes": str(len(expansion.variances)),
         "their share of the variance": f"{expansion.explained:.1%}",
@@ -66,6 +64,13 @@ def truncation(
         held_out,
         details,
     )
+
+
+def _on_truncated(
+    solver: Callable[[Batch], Floats], expansion: KarhunenLoeve, rows: Floats
+) -> Floats:
+    values, coefficients = np.hsplit(rows, [rows.shape[1] - len(expansion.variances)])
+    return solver(Batch(values, expansion.fields(coefficients).reshape(len(rows), -1)))
 
 
 def reduced_flow(
@@ -115,6 +120,9 @@ class _Galerkin:
             if not isinstance(leaf, Whole)
         }
         self._readout = self._probes.readout()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Galerkin, (self._flow, self._goal), {"_cases": self._cases, "size": self.size}
 
     def inputs(self, batch: Batch) -> Floats:
         """The network's, with a row for each sample."""

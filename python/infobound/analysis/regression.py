@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -139,10 +140,7 @@ def gaussian_process(
         warnings.simplefilter("ignore", ConvergenceWarning)
         kernel = GaussianProcessRegressor(kernel, normalize_y=True).fit(x[:few], y[:few]).kernel_
     process = GaussianProcessRegressor(kernel, optimizer=None, normalize_y=True).fit(x, y)
-
-    def predict(rows: Floats) -> Floats:
-        return np.asarray(process.predict(features.scaled(rows)))
-
+    predict = partial(_predicted, process.predict, features, None)
     nanoseconds = len(x) * (12 + features.size / 2)
     return Surrogate(*training.arguments("Gaussian process", predict, nanoseconds, {}))
 
@@ -215,10 +213,7 @@ def active_subspace(
 
     x, y = training.data(training.count - points * (features.size + 1))
     chaos = Chaos([Frozen(norm())] * len(active), _core.product(features.scaled(x), active), y, 8)
-
-    def predict(rows: Floats) -> Floats:
-        return chaos(_core.product(features.scaled(rows), active))
-
+    predict = partial(_predicted, chaos, features, active)
     share = values[: len(active)].sum() / values.sum()
     details = {"directions": str(len(active)), "their share of the squared slope": f"{share:.1%}"}
     nanoseconds = 8 * features.size + 3 * len(chaos.terms)
@@ -232,6 +227,13 @@ def active_subspace(
     result.eigenvalues = _checks.frozen(squares.mean(axis=1))
     result.eigenvalues_error = _checks.frozen(squares.std(axis=1, ddof=1) / points**0.5)
     return result
+
+
+def _predicted(
+    fit: Predictor, features: Features, directions: Floats | None, rows: Floats
+) -> Floats:
+    scaled = features.scaled(rows)
+    return fit(scaled if directions is None else _core.product(scaled, directions))
 
 
 def _slopes(training: _Training, batch: Batch) -> Floats:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -72,7 +72,11 @@ class Response:
         else:
             own = random_values(model) if isinstance(model, Darcy) else {}
             self.inputs = Inputs(own, self._source(inputs, self.space, modes))
-        self._width = width
+        self._width, self._arguments = width, (model, inputs, goals, threads, width, modes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        *arguments, width, modes = self._arguments
+        return partial(Response, width=width, modes=modes), tuple(arguments)
 
     @cached_property
     def model(self) -> Model:

@@ -109,12 +109,17 @@ class Surrogate(Tabular):
         truth, guess = runs(
             response, _streams.child(seed, 1), held_out, False, response.model, self._on_batch
         )
-        squares = mean_of(((guess - truth) ** 2)[:, 0])
+        unit = float(np.abs(truth).max()) or 1.0
+        truth, guess = truth[:, 0] / unit, guess[:, 0] / unit
+        squares = mean_of((guess - truth) ** 2)
         root = math.sqrt(squares.value)
-        self.error = Estimate(root, squares.standard_error / (2 * root or 1), squares.freedom)
-        self._deviation = float(truth.std())
-        varies = self._deviation and guess.std()
-        self.correlation = float(np.corrcoef(truth.T, guess.T)[0, 1]) if varies else 0.0
+        self.error = Estimate(
+            unit * root, unit * squares.standard_error / (2 * root or 1), squares.freedom
+        )
+        self._deviation = unit * float(truth.std())
+        self.correlation = (
+            float(np.corrcoef(truth, guess)[0, 1]) if truth.std() * guess.std() else 0.0
+        )
 
     def predict(self, inputs: ArrayLike, values: ArrayLike | None = None) -> Floats:
         """For an (n, inputs) array; or for fields of conductivity (not its logarithm), and a row of

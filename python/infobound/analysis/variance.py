@@ -9,7 +9,7 @@ import numpy as np
 from .. import _checks, _streams
 from .._checks import Floats
 from ..goals import Goal
-from .indices import LEAST_SAMPLES, Indices, shares, standardised
+from .indices import LEAST_SAMPLES, Indices, rare_inputs, shares, standardised
 from .inputs import Inputs, SobolDesign
 from .response import Response, one_goal, sample_count
 
@@ -73,7 +73,7 @@ def sobol(
     """
     response, seed = Response(model, inputs, one_goal(goal), threads), _streams.seed_or_fresh(seed)
     law, groups = response.inputs, len(response.inputs.groups)
-    if law.correlation is not None and not np.array_equal(law.correlation, np.eye(groups)):
+    if law.correlation is not None and not np.allclose(law.correlation, np.eye(groups), 0, 1e-12):
         raise ValueError("Sobol indices need independent inputs; for dependent ones, use shapley")
     n = sample_count(n, 2, groups + 2)
     design, values = SobolDesign(law, seed, 2), np.empty((groups + 2, n))
@@ -94,7 +94,9 @@ def sobol(
         "first_order": shares(values[1] * changes, variance),
         "total": shares(changes**2 / 2, variance),
     }
-    return SobolIndices(law.groups, indices, values.size, seed, _notes(variance))
+    return SobolIndices(
+        law.groups, indices, values.size, seed, _notes(variance) + rare_inputs(law, n)
+    )
 
 
 def shapley(
@@ -133,7 +135,9 @@ def shapley(
     gains = np.empty((groups, n))
     np.put_along_axis(gains, orders.T, left[:-1] - left[1:], axis=0)
     effects = {"effects": shares(gains, left[0])}
-    return ShapleyEffects(law.groups, effects, values.size, seed, _notes(left[0]))
+    return ShapleyEffects(
+        law.groups, effects, values.size, seed, _notes(left[0]) + rare_inputs(law, n)
+    )
 
 
 def _independent_path(law: Inputs, start: Floats, end: Floats, orders: Any) -> Floats:

@@ -104,7 +104,7 @@ class Estimated(Source):
         """As if from the number of independent draws that would have the same error."""
         found = self.law.probability(above=above, below=below)
         share, error = found.value, found.margin(0.025) / Estimate(0, 1).margin(0.025)
-        least = min(self.law._weight_at_end(sign) for sign in (-1, 1))
+        least = min(1 / self.count, *(self.law._weight_at_end(sign) for sign in (-1, 1)))
         rarer = max(min(share, 1 - share), error, least)
         worth = rarer * (1 - min(rarer, 0.5)) / max(error, least) ** 2
         return Event(self, (above, below), (share,) * 3, max(worth, 1.0))

@@ -73,6 +73,17 @@ def open_interval(above: float | None, below: float | None) -> Interval:
     return low, high
 
 
+def largest_gap(values: Floats) -> float:
+    """Between neighbours in size. It shows a jump, or a tail that few samples reach."""
+    return float(np.diff(np.sort(values)).max(initial=0))
+
+
+def _step_of(values: Floats) -> float:
+    """The jump between them, if there are just two different values."""
+    low, high = values.min(), values.max()
+    return float(high - low) * bool(((values == low) | (values == high)).all())
+
+
 def require_within(values: Floats, support: Interval) -> None:
     if values.min() < support[0] or values.max() > support[1]:
         raise ValueError(
@@ -96,12 +107,16 @@ class Estimator(Tabular):
         """`values` holds every value of the goal that a function will be asked for."""
         self._values, self.support, self.count = values, support, len(values)
         self._is_binary = bool(((values == 0) | (values == 1)).all())
-        self._mean = self._expect(lambda x: x, float(self._is_binary))
+        self._mean = self._expect(lambda x: x, max(_step_of(values), self._is_binary))
         self.mean, self.standard_error = self._mean[:2]
 
     def expect(self, function: Callable[[Floats], ArrayLike]) -> Estimate:
         """The mean of a vectorised function of the goal."""
-        return self._expect(lambda x: _checks.at_points(function, x.copy(), "the mean"), jump=0.0)
+
+        def checked(values: Floats) -> Floats:
+            return _checks.at_points(function, values.copy(), "the mean")
+
+        return self._expect(checked, _step_of(checked(self._values)))
 
     def probability(self, *, above: float | None = None, below: float | None = None) -> Estimate:
         """That above < goal < below. Give either or both."""

@@ -14,7 +14,7 @@ from ..fields.conditioned import ConditionedField
 from .evidence import Evidence
 from .runs import Runner
 
-_MOST_SAMPLES = 6000
+_MOST_SAMPLES = 8000
 
 
 def next_wells(
