@@ -3,6 +3,7 @@ project(infobound LANGUAGES CXX)
 
 option(INFOBOUND_OPENMP "Use OpenMP where the compiler has it" ON)
 option(INFOBOUND_WERROR "Treat compiler warnings as errors" OFF)
+option(INFOBOUND_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 set(INFOBOUND_EIGEN_DIR "" CACHE PATH "A folder that holds Eigen/Core, in place of the vendored copy")
 set(INFOBOUND_INSTRUCTION_SETS "" CACHE STRING "Some of baseline;avx2;avx512 (default: all that the target has)")
 
@@ -44,6 +45,13 @@ set(avx2_flags -mavx2 -mfma -mbmi -mbmi2)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512vl -mavx512bw -mprefer-vector-width=512)
 
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${INFOBOUND_WERROR}>:-Werror>)
+
+if(INFOBOUND_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow)
+  add_compile_options(${sanitizers} -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(${sanitizers})
+endif()
 
 python_add_library(cpu MODULE WITH_SOABI cpp/bindings/cpu.cpp)
 install(TARGETS cpu DESTINATION infobound/_core)
