@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,8 +22,8 @@ def limit(memory: float | None) -> float:
 
 
 def available(stated: float) -> float:
-    """The least of the stated limit, the machine's memory and its container's."""
-    limits = [stated]
+    """The least of the stated limit, any ulimit, the machine's memory and its container's."""
+    limits = [stated, _ulimit()]
     with suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
     with suppress(ValueError, OSError):
@@ -30,11 +31,19 @@ def available(stated: float) -> float:
     return min(limits)
 
 
+def _ulimit() -> float:
+    if sys.platform != "linux":
+        return math.inf
+    import resource
+
+    caps = (resource.getrlimit(each)[0] for each in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return min((cap for cap in caps if cap != resource.RLIM_INFINITY), default=math.inf)
+
+
 def require(needed: float, stated: float, job: str, things: str = "cells") -> None:
     if needed > (most := available(stated)):
-        source, remedy = (
-            ("memory=", "raise it") if most == stated else ("this machine", "find a larger one")
-        )
+        source = {_ulimit(): "ulimit", stated: "memory="}.get(most, "this machine")
+        remedy = "find a larger one" if source == "this machine" else "raise it"
         raise MemoryError(
             f"{job} needs about {needed / 1e9:.3g} GB, but {source} allows {most / 1e9:.3g} GB; "
             f"{remedy}, or use fewer {things}"

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import io
+import math
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from .. import _memory
 from .._atomic import PathLike
 from .._extras import needs
 
@@ -49,6 +51,7 @@ def read_text(path: PathLike, most_bytes: int) -> str:
         raise ValueError(
             f"{path} has {size:,} bytes, but such a file can have at most {most_bytes:,}"
         )
+    _memory.require(4 * size, math.inf, f"reading {path}")
     with opened(path) as text:
         return text.read()
 
