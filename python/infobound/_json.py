@@ -14,6 +14,17 @@ import numpy as np
 from . import _checks, _memory
 from ._checks import Floats
 
+# What taking a damaged document apart can raise.
+DAMAGE = (
+    AttributeError,
+    LookupError,
+    OverflowError,
+    RecursionError,
+    TypeError,
+    ValueError,
+    zlib.error,
+)
+
 
 def dumps(document: Any) -> str:
     return json.dumps(plain(document), indent=1, allow_nan=False) + "\n"
@@ -42,7 +53,7 @@ def unpacked(stored: dict[str, Any] | None) -> Any:
     if stored is None:
         return None
     size = 8 * math.prod(_checks.whole(n, "a length", 0) for n in stored["shape"])
-    _memory.require(3 * size, math.inf, "opening this file")
+    _memory.require(3 * size, math.inf, "opening this file", "samples")
     stream = zlib.decompressobj()
     data = stream.decompress(base64.b64decode(stored["data"], validate=True), size + 1)
     if not stream.eof:

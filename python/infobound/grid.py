@@ -12,6 +12,8 @@ from . import _checks
 from ._checks import Floats
 
 MOST_CELLS = 10**8
+# Areas, volumes and their squares must neither overflow nor vanish.
+LEAST_LENGTH, MOST_LENGTH = 1e-40, 1e40
 
 
 @dataclass(frozen=True, init=False)
@@ -49,6 +51,11 @@ class Grid:
             size=tuple(_checks.positive(each, "a grid's size") for each in extents),
             origin=tuple(_checks.number(each, "a grid's origin") for each in corner),
         )
+        if min(self.spacing) < LEAST_LENGTH or max(map(abs, self.size + self.origin)) > MOST_LENGTH:
+            raise ValueError(
+                f"a grid's lengths must lie between {LEAST_LENGTH:g} and {MOST_LENGTH:g}, but it "
+                f"has cells of {self.spacing} from {self.origin}; use another unit of length"
+            )
 
     @property
     def dimension(self) -> int:

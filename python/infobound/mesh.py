@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import math
 import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TypeAlias
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,11 +17,13 @@ from numpy.typing import ArrayLike
 from . import _checks
 from ._checks import Floats, Indices
 from ._extras import needs
-from .grid import Grid
+from .grid import MOST_LENGTH, Grid
 
 Boundary: TypeAlias = ArrayLike | Callable[[Floats], ArrayLike]
 
 _SHAPES = {"line": 1, "triangle": 2, "tetra": 3}
+_LOOPING = {".off": "off", ".tec": "tecplot", ".dat": "tecplot", ".mdpa": "mdpa"}
+_TETGEN = (".node", ".ele")
 
 
 class Mesh:
@@ -45,10 +49,16 @@ class Mesh:
         self.points = _checks.frozen(_checks.finite(points, "the mesh's points").copy())
         if self.points.ndim != 2 or self.points.shape[1] not in (2, 3):
             raise ValueError(f"a mesh's points need 2 or 3 columns, not shape {self.points.shape}")
+        if (far := np.abs(self.points).max(initial=0)) > MOST_LENGTH:
+            raise ValueError(
+                f"a mesh's coordinates can be at most {MOST_LENGTH:g}, not {far:g}; check the "
+                "points and their unit"
+            )
         self.elements = self._node_rows(elements, self.dimension + 1, "the mesh's elements")
         sides = self.points[self.elements[:, 1:]] - self.points[self.elements[:, :1]]
-        signed = np.linalg.det(sides)
-        flat = np.abs(signed) <= 1e-12 * np.linalg.norm(sides, axis=2).prod(axis=1)
+        with np.errstate(all="ignore"):
+            signed = np.linalg.det(sides)
+        flat = ~(np.abs(signed) > 1e-12 * np.linalg.norm(sides, axis=2).prod(axis=1))
         if flat.any():
             first = int(np.argmax(flat))
             raise ValueError(
@@ -73,10 +83,11 @@ class Mesh:
         if not os.path.isfile(path):
             raise FileNotFoundError(f"there is no mesh file {os.fspath(path)!r}")
         try:
-            # Left to itself, meshio would first try a .msh file as ANSYS, and print the failure.
-            found = (meshio.gmsh if os.fspath(path).lower().endswith(".msh") else meshio).read(path)
+            found = _read_with(meshio, Path(path))
         except (Exception, SystemExit) as error:
             cause = str(error) if isinstance(error, Exception) else ""
+            if isinstance(error, MemoryError):
+                cause = "it states a count or a node number too large for the memory"
             cause = cause or "it is empty, or is not in the format that its extension names"
             raise ValueError(
                 f"cannot read {os.fspath(path)!r} as a mesh: {cause}; export it again, as a Gmsh "
@@ -180,6 +191,33 @@ class Mesh:
 
 
 Space: TypeAlias = Grid | Mesh
+
+
+class _Ending(io.FileIO):
+    """Raises an error if it is read again and again at its end."""
+
+    _misses = 0
+
+    def readinto(self, buffer: Any) -> int | None:
+        count = super().readinto(buffer)
+        self._misses = 0 if count else self._misses + 1
+        if self._misses > 100:
+            raise EOFError("it is cut short")
+        return count
+
+
+def _read_with(meshio: Any, path: Path) -> Any:
+    """Some of meshio's readers wait for ever for the next line of a file that is cut short."""
+    suffix = path.suffix.lower()
+    if kind := _LOOPING.get(suffix):
+        with io.TextIOWrapper(io.BufferedReader(_Ending(path))) as text:
+            return meshio.read(text.buffer if kind == "mdpa" else text, kind)
+    for part in map(path.with_suffix, _TETGEN if suffix in _TETGEN else ()):
+        with part.open("rb") as lines:
+            if all(line.strip()[:1] in b"#" for line in lines):
+                raise EOFError(f"{part.name} is empty")
+    # Left to itself, meshio would first try a .msh file as ANSYS, and print the failure.
+    return (meshio.gmsh if suffix == ".msh" else meshio).read(path)
 
 
 def facets_of(elements: Indices) -> Indices:

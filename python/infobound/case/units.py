@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import sys
 import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
@@ -14,7 +15,7 @@ import pint
 
 from . import schema
 
-_AMOUNT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d,.].*)?")
+_AMOUNT = re.compile(r"\s*+([-+]?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?+)\s*+([^\d,.].*)?")
 _UNIT = re.compile(r"1?(?:[ */()]*+(?:[^\W\d]++|%)(?:\^-?\d)?)*+[ )]*")
 # Pint would read these as millidays, debyes and the like.
 _SPELLINGS = {
@@ -79,7 +80,7 @@ def unit(text: str) -> Any:
 def quantity(given: Any) -> Any:
     """A bare number has no unit."""
     if isinstance(given, int | float) and not isinstance(given, bool):
-        number, name = float(given), ""
+        number, name = float(given) if abs(given) <= sys.float_info.max else math.inf, ""
     elif isinstance(given, str) and (match := _AMOUNT.fullmatch(given)):
         number, name = float(match[1]), match[2] or ""
     else:
@@ -88,15 +89,22 @@ def quantity(given: Any) -> Any:
             'and its unit, as "2.5 m"'
         )
     if not math.isfinite(number):
-        raise ValueError(f"{given!r} is not finite")
+        raise ValueError(f"{given!r:.60} is not finite; write a number below 1e308")
     return number * unit(name)
 
 
 def converted(given: Any, target: str) -> float:
     try:
-        return float(quantity(given).to(unit(target).units).magnitude)
+        return _magnitude(quantity(given), unit(target))
     except pint.DimensionalityError:
         raise ValueError(f"{given!r} needs a unit like {target}") from None
+
+
+def _magnitude(amount: Any, target: Any) -> float:
+    with suppress(OverflowError):
+        if math.isfinite(value := float(amount.to(target.units).magnitude)):
+            return value
+    raise ValueError(f"{amount} is too large to convert; check the number and its unit")
 
 
 def kind_of(amount: Any) -> Kind:
@@ -139,7 +147,7 @@ class System:
 
     def of(self, amount: Any) -> tuple[float, Kind]:
         kind = kind_of(amount)
-        return float(amount.to(self._unit(kind).units).magnitude), kind
+        return _magnitude(amount, self._unit(kind)), kind
 
     def number(self, given: Any, kind: Kind, thickness: float | None = None) -> float:
         """With a `thickness`, it may also be given per unit of that."""

@@ -8,7 +8,6 @@ import json
 import math
 import time
 import warnings
-import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,7 +35,7 @@ class Record(NamedTuple):
 
 
 def read(path: PathLike) -> Record:
-    _memory.require(4 * Path(path).stat().st_size, math.inf, f"opening {path}")
+    _memory.require(4 * Path(path).stat().st_size, math.inf, f"opening {path}", "samples")
     damaged = (
         f"{path} is damaged, or is not a checkpoint; it was left as it is. Name another file, "
         f"or delete it to start again"
@@ -47,17 +46,17 @@ def read(path: PathLike) -> Record:
         if version == VERSION and saved["sha256"] == _digest(saved["content"]):
             entries = saved["content"]["entries"].items()
             return Record(
-                saved["content"]["about"],
+                _checked_about(saved["content"]["about"]),
                 {
                     key: Entry(
-                        _checks.whole(each["first"], "first", 0),
-                        _checks.whole(each["count"], "count", 0),
+                        _checks.whole(each["first"], "first", 0, 2**62),
+                        _checks.whole(each["count"], "count", 0, 2**62),
                         list(map(_restored, each["results"])),
                     )
                     for key, each in entries
                 },
             )
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, zlib.error):
+    except _json.DAMAGE:
         raise ValueError(damaged) from None
     raise ValueError(
         damaged
@@ -142,6 +141,13 @@ def _digest(content: Any) -> str:
     ).hexdigest()
 
 
+def _checked_about(about: dict[str, Any]) -> dict[str, Any]:
+    _checks.whole(about["seed"], "seed", 0)
+    if not all(isinstance(name, str) for name in about.get("set of goals", ())):
+        raise TypeError("a goal's name is not text")
+    return about
+
+
 def _stored(result: Any) -> Any:
     if not isinstance(result, Tally):
         return _json.packed(result)
@@ -152,10 +158,15 @@ def _stored(result: Any) -> Any:
 def _restored(data: dict[str, Any]) -> Any:
     if "bins" not in data:
         return _json.unpacked(data)
+    counts = {
+        name: _checks.whole(data.get(name, least), name, least, 2**62)
+        for name, least in (("looks", 1), ("failed", 0), ("redundancy", 0))
+    }
     tally = Tally()
     tally.__setstate__(
         {
             **data,
+            **counts,
             "bins": base64.b64decode(data["bins"], validate=True),
             "support": tuple(map(float, data["support"])),
         }

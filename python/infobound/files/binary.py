@@ -18,6 +18,7 @@ from .layout import Row, Stored
 
 WORKBOOKS = (".xlsx", ".xlsm")
 MOST_UNPACKED = 2**32
+MOST_SHEET_ROWS = 2**20
 _ROWS, _VALUES = 2000, 2**18
 
 
@@ -38,6 +39,10 @@ def sheet_rows(path: Path, sheet: str | int | None) -> Generator[list[Row]]:
                 some = [(k, list(map(_text, cells))) for k, cells in itertools.islice(rows, _ROWS)]
             if not some:
                 return
+            if some[-1][0] > MOST_SHEET_ROWS:
+                raise ValueError(
+                    f"it has a row past {MOST_SHEET_ROWS:,}, the last of a sheet; save it as .csv"
+                )
             yield [Row(k, cells if any(cells) else []) for k, cells in some]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -100,7 +101,7 @@ class Keywords:
             raise ValueError("INCLUDE needs a file's name and then a /")
         name = (match[1] or match[2] or match[3] or "").strip().replace("\\", "/")
         path = self.files[0].parent / name
-        if not path.is_file():
+        if not os.path.isfile(path):
             raise ValueError(
                 f"the included file {path} does not exist; check its name and letter case"
             )
@@ -121,7 +122,7 @@ def expanded(record: str, most: int) -> Floats:
     if "*" in record:
         parts = [word.rpartition("*") for word in words]
         for count, star, value in parts:
-            if star and not re.fullmatch(r"\d{1,10}", count):
+            if star and not re.fullmatch(r"(?!0+$)\d{1,10}", count):
                 raise ValueError(f"{count + star + value!r} is not a repeat such as 100*0.2")
         times, words = [int(count or 1) for count, _, _ in parts], [each[2] for each in parts]
     if (total := sum(times) if times else len(words)) > most:

@@ -14,7 +14,7 @@ import numpy as np
 
 from .. import _checks, _memory
 from .._atomic import PathLike
-from .._checks import Floats
+from .._checks import Floats, Indices
 from ..grid import MOST_CELLS, Grid
 from .deck_text import Keywords, expanded
 
@@ -214,7 +214,7 @@ class _Reader:
             )
 
     def _operate(self, word: str, name: str, operand: str | None, box: tuple[slice, ...]) -> None:
-        if operand is None:
+        if not operand:
             raise ValueError(f"{word} needs two items in each record")
         target = operand.upper() if word == "COPY" else name
         for each in {name, target} - _PROPERTIES:
@@ -225,7 +225,10 @@ class _Reader:
         cells = self._array(target)[box]
         value = self._array(name)[box] if word == "COPY" else expanded(operand, 1)[0]
         operation = _OPERATIONS[word]
-        cells[...] = operation(cells, value) if operation else value
+        with np.errstate(over="ignore"):
+            cells[...] = operation(cells, value) if operation else value
+        if np.isinf(cells).any():
+            raise ValueError(f"{word} makes {target} infinite; check its number")
 
     def _within(
         self, items: Sequence[str | None], previous: tuple[slice, ...]
@@ -257,9 +260,13 @@ class _Reader:
         if name not in _BY_LAYER or name not in self.arrays:
             return
         array, steps = self.arrays[name], self.arrays.get("DZ")
-        for k in range(1, self.shape[2]):
-            step = 0.0 if name != "TOPS" else math.nan if steps is None else steps[..., k - 1]
-            np.copyto(array[..., k], array[..., k - 1] + step, where=np.isnan(array[..., k]))
+        if not (absent := np.isnan(array)).any() or (name == "TOPS" and steps is None):
+            return
+        layers = np.arange(self.shape[2], dtype=np.int32)
+        given = np.maximum.accumulate(np.where(absent, 0, layers), axis=2)
+        array[...] = np.take_along_axis(array, given, 2)
+        if name == "TOPS" and steps is not None:
+            array += _depths_below(given, steps)
 
     def _set_shape(self, counts: Sequence[int]) -> None:
         shape = tuple(_checks.whole(n, "a count of cells") for n in counts)
@@ -268,6 +275,17 @@ class _Reader:
             raise ValueError(f"the grid was {self._shape}, and is now {shape}")
         _memory.require(100 * cells, math.inf, "reading this deck")
         self._shape = shape
+
+
+def _depths_below(given: Indices, steps: Floats) -> Floats:
+    """How far each cell's top lies below that of layer `given`. NaN if a step between is."""
+
+    def between(values: Floats) -> Floats:
+        above = np.zeros(values.shape)
+        np.cumsum(values[..., :-1], axis=2, out=above[..., 1:])
+        return np.asarray(above - np.take_along_axis(above, given, 2))
+
+    return np.where(between(np.isnan(steps)) > 0, np.nan, between(np.nan_to_num(steps)))
 
 
 def _whole(item: str | None) -> int:

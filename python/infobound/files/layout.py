@@ -177,7 +177,9 @@ def layout_of(
     )
 
 
-def _header(above: Sequence[Row], width: int, separator: str | None) -> tuple[list[str], int]:
+def _header(
+    above: Sequence[Row], width: int, separator: str | None, unit_rows: int = 3
+) -> tuple[list[str], int]:
     """The columns' names, and how many of the last rows above the data gave them."""
     for used, row in enumerate(above[::-1], 1):
         cells = [row.cells[0].lstrip("#% "), *row.cells[1:]]
@@ -185,9 +187,11 @@ def _header(above: Sequence[Row], width: int, separator: str | None) -> tuple[li
             cells = [cell for cell in cells if cell]
             cells = [" ".join(cells)] if width == 1 else cells
         named = sum(map(bool, cells))
-        if used == 1 < len(above) and all(_UNITS_ROW.fullmatch(cell) for cell in cells if cell):
-            names, more = _header(above[:-1], width, separator)
-            if more and (width > 1 or (len(names[0].split()) == 1 and cells[0][0] in "[(")):
+        may_be_units = unit_rows and used == 1 < len(above)
+        if may_be_units and all(_UNITS_ROW.fullmatch(cell) for cell in cells if cell):
+            names, more = _header(above[:-1], width, separator, unit_rows - 1)
+            bracketed = "".join(cells).startswith(("[", "("))
+            if more and (width > 1 or (len(names[0].split()) == 1 and bracketed)):
                 units = cells + [""] * len(names)
                 return [f"{a} {b}".strip() for a, b in zip(names, units, strict=False)], more + 1
         fits = len(cells) == width if separator == BLANKS else named > 1 or len(cells) == width <= 2

@@ -158,6 +158,8 @@ def read_wells(
 
 
 def natural_logs(values: Floats, scale: str) -> Floats:
+    if scale != "raw" and (huge := np.abs(values) > 1e300).any():
+        raise ValueError(f"{values[huge][0]:g} is too large for a logarithm; check the scale")
     return np.log(values) if scale == "raw" else values * (math.log(10) if scale == "log10" else 1)
 
 
@@ -207,10 +209,11 @@ def _columns(
             if table.numeric[k] and k not in passed and (name or not any(table.names))
         ]
         others = _named(table, _OTHERS)
+        barred = passed - set(_named(table, _LABELS))
         named = [
             k
             for k, name in enumerate(table.names)
-            if re.match(_VALUES, plain(name)) and k not in passed - set(_named(table, _LABELS))
+            if re.match(_VALUES, plain(name)) and k not in barred
         ]
         likely = (
             [k for k in named if table.numeric[k]]

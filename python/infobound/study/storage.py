@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -46,7 +45,7 @@ def load_study(path: PathLike) -> Study:
 
     Its models are kept only as the figures in `record`, so it draws no fields.
     """
-    _memory.require(4 * Path(path).stat().st_size, math.inf, f"opening {path}")
+    _memory.require(4 * Path(path).stat().st_size, math.inf, f"opening {path}", "samples")
     try:
         saved = json.loads(Path(path).read_bytes())
     except (ValueError, RecursionError) as error:
@@ -65,6 +64,7 @@ def load_study(path: PathLike) -> Study:
         )
     try:
         state, context = saved.pop("state"), Context(**saved.pop("context"))
+        _check_words(saved, state, context)
         return Study(
             {name: _judge(each) for name, each in state["goals"].items()},
             {name: Limit(**each) for name, each in state["limits"].items()},
@@ -76,8 +76,41 @@ def load_study(path: PathLike) -> Study:
             saved,
             context,
         )
-    except (AttributeError, LookupError, TypeError, ValueError, zlib.error) as error:
+    except _json.DAMAGE as error:
         raise ValueError(f"{path} is damaged ({error!r}); run the study again") from None
+
+
+def _check_words(saved: dict[str, Any], state: dict[str, Any], context: Context) -> None:
+    """A study is evaluated lazily, so damage that passed here would surface much later."""
+    words = [saved["nominal_model"], *saved["held_fixed"], *state["notes"]]
+    for value, default in zip(context, Context(), strict=True):
+        words += [value] if isinstance(default, str) else value.values()
+    words += [group["name"] for goal in state["goals"].values() for group in goal["groups"]]
+    if not all(isinstance(each, str) for each in words):
+        raise TypeError("a name or a note is not text")
+    if not state["goals"] or state["limits"].keys() - state["goals"].keys():
+        raise ValueError("a goal is missing")
+    for name in ("seed", "measurements"):
+        _checks.whole(saved[name], name, 0)
+
+
+def _check_samples(evidence: Evidence, rule: Rule) -> None:
+    series = [each for each in (evidence.finer, evidence.driver, rule.averages) if each is not None]
+    tables = [group.values for group in evidence.groups]
+    if any(each.ndim != 1 or not each.size for each in (evidence.nominal, *series)) or any(
+        each.ndim != 2 or not each.size for each in tables
+    ):
+        raise ValueError("an array has the wrong shape")
+    low, high = evidence.support
+    if not low <= evidence.nominal.min() <= evidence.nominal.max() <= high:
+        raise ValueError("a sample is outside its support")
+    if not all(0 <= share < 1 for group in evidence.groups for share in group.tails):
+        raise ValueError("a share is not between 0 and 1")
+    _checks.choice(rule.kind, "budget", ("goal", "field", "hybrid", "fixed"))
+    if rule.kind != "goal":
+        _checks.non_negative(rule.size, "the budget", infinite=True)
+    if not isinstance(evidence.is_event, bool) or not (tables or rule.kind == "fixed"):
+        raise ValueError("a goal is incomplete")
 
 
 def _judge_as_data(judge: Judge) -> dict[str, Any]:
@@ -106,4 +139,6 @@ def _judge(data: dict[str, Any]) -> Judge:
     nominal, finer, driver = (_json.unpacked(data[name]) for name in ("nominal", "finer", "driver"))
     evidence = Evidence(nominal, (low, high), data["is_event"], tuple(groups), finer, driver, risk)
     size = None if budget["size"] is None else float(budget["size"])
-    return Judge(evidence, Rule(budget["kind"], size, _json.unpacked(budget["averages"])))
+    rule = Rule(budget["kind"], size, _json.unpacked(budget["averages"]))
+    _check_samples(evidence, rule)
+    return Judge(evidence, rule)
