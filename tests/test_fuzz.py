@@ -206,6 +206,12 @@ def test_odd_amounts_are_refused_quickly(amount, message):
     assert time.process_time() - started < 3
 
 
+def test_a_study_opens_with_its_whole_numbers_written_with_points(tmp_path):
+    text = json.dumps(json.loads(json.dumps(STUDY), parse_int=float))
+    found = ib.load_study(put(tmp_path / "a.json", text))
+    assert found["mound"].count == STUDY["goals"]["mound"]["nominal_samples"]
+
+
 def test_many_layers_are_filled_quickly(tmp_path):
     started = time.process_time()
     text = "DIMENS\n1 1 1000000 /\nDZ\n2 1* 3 /\nTOPS\n10 3* 50 /"

@@ -52,12 +52,11 @@ def packed(values: Floats | None) -> dict[str, Any] | None:
 def unpacked(stored: dict[str, Any] | None) -> Any:
     if stored is None:
         return None
-    size = 8 * math.prod(_checks.whole(n, "a length", 0) for n in stored["shape"])
+    shape = [_checks.whole(n, "a length", 0) for n in stored["shape"]]
+    size = 8 * math.prod(shape)
     _memory.require(3 * size, math.inf, "opening this file", "samples")
     stream = zlib.decompressobj()
     data = stream.decompress(base64.b64decode(stored["data"], validate=True), size + 1)
     if not stream.eof:
         raise ValueError("an array is cut short")
-    return _checks.frozen(
-        _checks.finite(np.frombuffer(data, "<f8").reshape(stored["shape"]), "an array")
-    )
+    return _checks.frozen(_checks.finite(np.frombuffer(data, "<f8").reshape(shape), "an array"))
