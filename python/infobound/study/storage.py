@@ -83,8 +83,8 @@ def load_study(path: PathLike) -> Study:
 def _check_words(saved: dict[str, Any], state: dict[str, Any], context: Context) -> None:
     """A study is evaluated lazily, so damage that passed here would surface much later."""
     words = [saved["nominal_model"], *saved["held_fixed"], *state["notes"]]
-    for value, default in zip(context, Context(), strict=True):
-        words += [value] if isinstance(default, str) else value.values()
+    for name, value in context._asdict().items():
+        words += [value] if isinstance(getattr(Context(), name), str) else value.values()
     words += [group["name"] for goal in state["goals"].values() for group in goal["groups"]]
     if not all(isinstance(each, str) for each in words):
         raise TypeError("a name or a note is not text")
