@@ -59,8 +59,8 @@ class Likelihood {
   void fill();
   void eliminate();
   void differentiate();
-  Real* row(Index i) { return &front_[i * (i + 1) / 2]; }
-  const Real* row(Index i) const { return &front_[i * (i + 1) / 2]; }
+  Real* row(Index i) { return front_.data() + i * (i + 1) / 2; }
+  const Real* row(Index i) const { return front_.data() + i * (i + 1) / 2; }
 
   const CovarianceModel& model_;
   // The front's rows are the covariance, the trend's terms, the values, and the identity.
