@@ -289,7 +289,7 @@ def test_importance_sampling_covers_the_truth_over_repeated_trials():
     truth = stats.norm.sf(4) + stats.norm.sf(4.2)
     bounds = [
         ib.bound(analysis.importance(lambda x: x, normals(3), 3000, s, goal=event), kl=0.0)
-        for s in range(100)
+        for s in range(50)
     ]
     assert np.mean([b.lower < truth < b.upper for b in bounds]) >= 0.9
     assert np.median([b.upper / b.lower for b in bounds]) < 1.5

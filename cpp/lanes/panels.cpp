@@ -9,13 +9,17 @@ PanelMatrix::PanelMatrix(Index rows, Index columns, const std::function<Columns(
     : rows_(rows), columns_(columns) {
   Index total = 0;
   for (Index top = 0; top < rows; top += kPanel) {
-    panels_.push_back({kept(top).begin, kept(std::min(top + kPanel, rows) - 1).end});
+    const Columns first = kept(top);
+    bool banded = top + kPanel <= rows && first.begin < first.end;
+    for (Index k = 1; banded && k < kPanel; ++k)
+      banded = kept(top + k).begin == first.begin + k && kept(top + k).end == first.end + k;
+    panels_.push_back({first.begin, kept(std::min(top + kPanel, rows) - 1).end, banded});
     total += (panels_.back().end - panels_.back().begin) * kPanel;
   }
   entries_.resize(total);
   double* panel = entries_.data();
   for (Index top = 0; top < rows; top += kPanel) {
-    const Columns all = panels_[top / kPanel];
+    const Panel all = panels_[top / kPanel];
     for (Index row = top; row < std::min(top + kPanel, rows); ++row) {
       const Columns own = kept(row);
       for (Index column = own.begin; column < own.end; ++column)
@@ -25,16 +29,48 @@ PanelMatrix::PanelMatrix(Index rows, Index columns, const std::function<Columns(
   }
 }
 
+namespace {
+
+constexpr int kPanel = PanelMatrix::kPanel;
+
+// Adds one column's entries in rows [first, last] of a panel.
+IB_INLINE void add_column(Real* sums, const Real*& in, const double*& entry, int first, int last) {
+  __builtin_prefetch(reinterpret_cast<const char*>(entry) + 4096);
+  IB_UNROLL
+  for (int row = 0; row < kPanel; ++row)
+    if (first <= row && row <= last) sums[row] = fma(*in, entry[row], sums[row]);
+  ++in, entry += kPanel;
+}
+
+// Skips the zeros in the corners of a band's panel. A band of kPanel - 1 stands for any wider one.
+template <int kBand = kPanel - 1>
+IB_INLINE void add_band(Real* sums, const Real* in, const double* entry, Index band) {
+  if constexpr (kBand > 0)
+    if (band < kBand) return add_band<kBand - 1>(sums, in, entry, band);
+  IB_UNROLL
+  for (int column = 0; column < kPanel; ++column)
+    add_column(sums, in, entry, column - kBand, column);
+  for (Index column = kBand; kBand == kPanel - 1 && column < band; ++column)
+    add_column(sums, in, entry, 0, kPanel);
+  IB_UNROLL
+  for (int column = 0; column < kBand; ++column)
+    add_column(sums, in, entry, column + kPanel - kBand, kPanel);
+}
+
+}  // namespace
+
 void PanelMatrix::multiply(const Real* in, double scale, Real* out) const {
   const double* entry = entries_.data();
-  for (const Columns& panel : panels_) {
+  for (const Panel& panel : panels_) {
     Real sums[kPanel];
     IB_UNROLL
     for (int row = 0; row < kPanel; ++row) sums[row] = scale != 0 ? out[row] * scale : 0.0;
-    for (Index column = panel.begin; column < panel.end; ++column, entry += kPanel) {
-      __builtin_prefetch(reinterpret_cast<const char*>(entry) + 4096);
-      IB_UNROLL
-      for (int row = 0; row < kPanel; ++row) sums[row] = fma(in[column], entry[row], sums[row]);
+    const Real* from = in + panel.begin;
+    if (panel.banded) {
+      add_band(sums, from, entry, panel.end - panel.begin - kPanel);
+      entry += (panel.end - panel.begin) * kPanel;
+    } else {
+      while (from < in + panel.end) add_column(sums, from, entry, 0, kPanel);
     }
     IB_UNROLL
     for (int row = 0; row < kPanel; ++row) *out++ = sums[row];

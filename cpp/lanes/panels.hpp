@@ -32,8 +32,13 @@ class PanelMatrix {
   void multiply(const Real* in, double scale, Real* out) const;
 
  private:
+  struct Panel {
+    Index begin, end;
+    bool banded;  // each row's columns start and end one later than the last's
+  };
+
   Index rows_, columns_;
-  std::vector<Columns> panels_;
+  std::vector<Panel> panels_;
   std::vector<double> entries_;  // panel after panel, each by columns
 };
 

@@ -98,19 +98,33 @@ void Tally::insert(const Bin& bin) {
   if (length(bins_) == 2 * kBins) regroup(shift_);
 }
 
+// Finding a batch's bins first lets their loads overlap, free of the stores that follow.
 void Tally::add(std::span<const double> values) {
-  End low = ends_[0], high = ends_[1];
-  for (double value : values) {
-    const std::uint64_t pattern = pattern_of(value);
-    if (const std::uint16_t slot = slot_of(pattern)) [[likely]] {
-      bins_[slot - 1].absorb(bin_of(pattern));
-    } else {
-      insert(bin_of(pattern));
+  constexpr Index kBatch = 64;
+  std::uint64_t patterns[kBatch];
+  std::uint16_t found[kBatch];
+  for (Index start = 0; start < length(values); start += kBatch) {
+    const Index count = std::min(kBatch, length(values) - start);
+    std::uint64_t least = ~0ULL, greatest = 0;
+    for (Index k = 0; k < count; ++k) {
+      patterns[k] = pattern_of(values[start + k]);
+      least = std::min(least, patterns[k]), greatest = std::max(greatest, patterns[k]);
     }
-    low.meet({~pattern, 1});
-    high.meet({pattern, 1});
+    if (~least >= ends_[0].pattern || greatest >= ends_[1].pattern)
+      for (Index k = 0; k < count; ++k)
+        ends_[0].meet({~patterns[k], 1}), ends_[1].meet({patterns[k], 1});
+    for (Index k = 0; k < count; ++k) found[k] = slot_of(patterns[k]);
+    Bin* const bins = bins_.data();
+    Index fresh = 0;
+    for (Index k = 0; k < count; ++k) {
+      if (found[k]) [[likely]] {
+        bins[found[k] - 1].absorb(bin_of(patterns[k]));
+      } else {
+        patterns[fresh++] = patterns[k];
+      }
+    }
+    for (Index k = 0; k < fresh; ++k) insert(bin_of(patterns[k]));
   }
-  ends_[0] = low, ends_[1] = high;
 }
 
 void Tally::merge(const Tally& other) {

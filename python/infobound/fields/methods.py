@@ -88,7 +88,7 @@ def cheapest(
         if rank <= max(patience * tried, -1):
             return None
         tried = rank
-        return _low_rank(matrix, nugget, rank)
+        return _low_rank(matrix, size - extra, nugget, rank)
 
     def search() -> Joint | None:
         for candidate in candidates:
@@ -139,12 +139,12 @@ def circulants(
             )
 
 
-def _low_rank(matrix: CovarianceMatrix, nugget: float, most_rank: int) -> Joint | None:
+def _low_rank(matrix: CovarianceMatrix, cells: int, nugget: float, most_rank: int) -> Joint | None:
     variance, size = matrix.covariance.variance, matrix.size
-    if 0 < most_rank < size and variance > 0:
-        # A few scattered values that are already of full rank rule it out at little cost.
+    if 0 < most_rank < cells and variance > 0:
+        # A few scattered cells that are already of full rank rule it out at little cost.
         count = most_rank + 1
-        few = CovarianceMatrix(matrix.covariance, matrix.points(_scattered(count, size)))
+        few = CovarianceMatrix(matrix.covariance, matrix.points(_scattered(count, cells)))
         if _core.banded_sampler(few.block, count, count - 1, 1e4 * TOLERANCE * variance):
             return None
     kernel = _core.pivoted_sampler(

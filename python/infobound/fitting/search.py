@@ -7,11 +7,14 @@ import math
 import numpy as np
 
 from .._checks import Floats
-from .model import LOG_LIKELIHOOD, NUGGET_UNIT, TERM_SLOTS, Model
+from .model import CONVERGED, LOG_LIKELIHOOD, NUGGET_UNIT, TERM_SLOTS, Model
 
 _NUGGET_RATIOS = (0.0, 0.002, 0.06, 0.4, 3.0)
 _LENGTH_STEP = math.log(1.6)
 _CLIMBS = 8
+_DEAR, _FIRST_STEPS = 250, 8
+# Changes in the logarithm of length.
+_RIDGE = np.array([0, 1, -0.7, -1.4, -2.1, -2.8, -3.5, -4.2])
 
 
 def maxima(model: Model, threads: int) -> Floats:
@@ -20,7 +23,7 @@ def maxima(model: Model, threads: int) -> Floats:
     lengths = sum(each.kind == "length" for each in model.parameters)
     if lengths > 1:
         starts = np.vstack([starts[:2], _scattered(model, starts[0], threads)])
-    results = model.climb(starts, threads)[0]
+    results = _climbed(model, starts, threads)
     results = results[np.argsort(-results[:, LOG_LIKELIHOOD], kind="stable")]
     heights = results[:, LOG_LIKELIHOOD]
     if not np.isfinite(heights[0]):
@@ -29,6 +32,36 @@ def maxima(model: Model, threads: int) -> Floats:
         )
     results, heights = results[np.isfinite(heights)], heights[np.isfinite(heights)]
     return np.asarray(results[np.diff(heights, prepend=np.inf) < -1e-3])
+
+
+def _climbed(model: Model, starts: Floats, threads: int) -> Floats:
+    """At long lengths, the likelihood has a curved ridge along which a climb only creeps. Where
+    steps are dear, such a climb is lifted to the best of some points farther along it."""
+    terms, free = model.options.terms, {each.kind for each in model.free}
+    if (
+        len(model.data) < _DEAR
+        or len(terms) > 1
+        or not (model.scaled and free >= {"length", "nugget"})
+    ):
+        return np.asarray(model.climb(starts, threads)[0])
+    results = model.climb(starts, threads, most_steps=_FIRST_STEPS)[0]
+    if (going := (results[:, CONVERGED] == 0) & np.isfinite(results[:, LOG_LIKELIHOOD])).any():
+        # On the ridge, the variogram near zero stays as it is.
+        power = 2 * min(terms[0]._smoothness or 0.5, 1.0)
+        trials = np.repeat(model.slots(results[going])[:, None], len(_RIDGE), axis=1)
+        for each, limits in model.free.items():
+            slots = trials[..., each.span]
+            if each.kind == "length":
+                slots[:] = (slots + _RIDGE[:, None]).clip(*limits)
+            elif each.kind == "nugget":
+                slots[:] = np.log1p(np.expm1(slots) * np.exp(-power * _RIDGE[:, None])).clip(
+                    *limits
+                )
+        heights = _heights(model, np.concatenate(trials), threads).reshape(len(trials), -1)
+        results[going] = model.climb(
+            trials[np.arange(len(trials)), heights.argmax(axis=1)], threads
+        )[0]
+    return np.asarray(results)
 
 
 def plain_start(model: Model) -> Floats:

@@ -15,7 +15,7 @@ from .._checks import Floats
 from ..goals import Goal, Output, Whole, evaluate
 from ..grid import Grid
 from . import solvers
-from .goals import FlowGoal, Head, Heads, Outflow
+from .goals import Drawdown, FlowGoal, Head, Heads, Outflow
 from .probes import ColumnProbes, Probes
 from .problem import AVERAGES, Problem
 from .solution import Solution
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 # Up to this size a problem is assembled at once, so that its faults show where it is stated.
 _MOST_EAGER = 100_000
+_MOST_READERS = 1000
 
 
 class Darcy(Problem):
@@ -197,12 +198,24 @@ class Darcy(Problem):
                 return whole_array(
                     assembly, goal, (heads if isinstance(goal, Heads) else inputs)[None]
                 )
-            own = Probes(self, assembly)
-            plain = resolved(goal, own)
-            outputs = own.readout().evaluate(inputs, heads)
+            plain, readout = self._reader(assembly, goal)
+            outputs = readout.evaluate(inputs, heads)
             return evaluate(plain, lambda output: outputs[None, vars(output)["index"]])
 
         return Solution(self, read, choice.method, iterations)
+
+    def _reader(self, assembly: Assembly, goal: Goal) -> tuple[Goal, _core.Readout]:
+        """Those of heads and outflows are kept, since making one can cost more than a solve."""
+        known = vars(self).setdefault("_readers", {})
+        key = (
+            (type(goal), *vars(goal).values()) if type(goal) in (Head, Outflow, Drawdown) else None
+        )
+        if (found := known.get(key)) is None:
+            probes = Probes(self, assembly)
+            found = resolved(goal, probes), probes.readout()
+            if key and len(known) < _MOST_READERS:
+                known[key] = found
+        return found
 
 
 def resolved(goal: Goal, probes: Any) -> Goal:
