@@ -123,3 +123,8 @@ def test_a_field_without_variance_is_its_mean():
 def test_bad_input_names_its_cause(make, message):
     with pytest.raises((ValueError, TypeError, MemoryError), match=message):
         make()
+
+
+@pytest.mark.parametrize("reach", [0.5, 1.5, 2.5, 3.5, 4.5, 5.5, 6.5, 7.5, 8.5, 9.5, 20.5])
+def test_bands_of_every_width_are_exact(reach):
+    assert_exact(ib.Field(ib.Spherical(2.0, reach), nugget=0.1), ib.Grid(61), "banded")

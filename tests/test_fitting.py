@@ -226,3 +226,15 @@ def test_borden(data):
     assert fit.count == 1188 - 36
     assert fit.log_likelihood == pytest.approx(log_likelihood(fit.field, fit.points, fit.values))
     assert fit.parameters["length_xy"] > 10 * fit.parameters["length_z"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", [ib.Exponential, ib.Matern, ib.Spherical])
+@pytest.mark.parametrize("length", [2.0, 60.0])
+def test_lifting_climbs_along_the_ridge_loses_no_height(family, length, monkeypatch):
+    points = np.random.default_rng(1).uniform(0, 10, (260, 2))
+    values = ib.Field(ib.Exponential(length, length), nugget=0.2).sample(points, 1, seed=1)[0]
+    lifted = ib.fit(points, values, family)
+    monkeypatch.setattr("infobound.fitting.search._DEAR", np.inf)
+    assert lifted.converged
+    assert lifted.log_likelihood > ib.fit(points, values, family).log_likelihood - 1e-5

@@ -268,7 +268,9 @@ def test_shards_from_the_command_line(tmp_path, file, capsys):
     assert main(["merge", *files, "--out", str(file)]) == 0
     assert dict(ib.load_run(file)) == dict(ib.read_case(case).simulate(3000))
     assert main(["bound", str(file), "--kl", "0.1", "--column", "flood"]) == 0
-    assert "guaranteed at 95% confidence from 3,000 samples" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "guaranteed at 95% confidence from 3,000 samples" in printed
+    assert "flood: probability" in printed
 
 
 def test_a_run_stops_at_its_precision_and_pays_for_its_looks(file):

@@ -82,6 +82,7 @@ void bind_network(py::module_& module) {
             });
           }))
       .def_property_readonly("workspace", &NetworkSolver::workspace)
+      .def_property_readonly("direct_operations", &NetworkSolver::direct_operations)
       .def("solve", [](const NetworkSolver& self, const Array& inputs) {
         check(inputs.size() == self.readout().network->inputs, "the inputs do not fit the network");
         Array heads(self.head_count());

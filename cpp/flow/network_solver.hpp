@@ -19,6 +19,7 @@ class NetworkSolver {
   const Readout& readout() const { return readout_; }
   Index head_count() const { return readout_.cases * network_.nodes; }
   Index workspace() const;
+  double direct_operations() const { return direct_ ? direct_->operations() : 0; }
 
   // Returns the most iterations that a case took. A lane that fails is NaN.
   template <class T>

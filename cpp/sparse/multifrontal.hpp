@@ -21,6 +21,15 @@ class Multifrontal {
     return stack_size_[0] + stack_size_[1] + factor_size_ + (solving_ ? length(place_) : 0);
   }
 
+  // The floating-point operations of one `factor`.
+  double operations() const {
+    double total = 0;
+    for (const Front& front : fronts_)
+      for (Index k = 0; k < front.pivots; ++k)
+        total += double(front.rows - k) * double(front.rows - k);
+    return total;
+  }
+
   // Writes the corner as a packed triangle. A matrix that is not positive definite gives NaN.
   template <class T>
   void factor(const T* weights, T* corner, T* work) const;

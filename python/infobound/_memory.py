@@ -6,6 +6,7 @@ import math
 import os
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from . import _checks
@@ -23,7 +24,12 @@ def limit(memory: float | None) -> float:
 
 def available(stated: float) -> float:
     """The least of the stated limit, any ulimit, the machine's memory and its container's."""
-    limits = [stated, _ulimit()]
+    return min(stated, _ulimit(), _installed())
+
+
+@cache
+def _installed() -> float:
+    limits = [math.inf]
     with suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
     with suppress(ValueError, OSError):

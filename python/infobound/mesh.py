@@ -66,7 +66,7 @@ class Mesh:
                 f"no {'area' if self.dimension == 2 else 'volume'} ({flat.sum()} in all); remesh "
                 "there"
             )
-        if repeats := self.cells - len(np.unique(np.sort(self.elements), axis=0)):
+        if repeats := self.cells - len(_distinct(np.sort(self.elements))[0]):
             raise ValueError(
                 f"{repeats} elements repeat others, and would conduct twice; remove them"
             )
@@ -129,7 +129,7 @@ class Mesh:
                 boundaries[name] = np.concatenate(facets)
         elements = np.concatenate([b.data for b in found.cells if _SHAPES.get(b.type) == dimension])
         # Gmsh 2 repeats an element for each physical group that holds it.
-        kept = np.sort(np.unique(np.sort(elements), axis=0, return_index=True)[1])
+        kept = np.sort(_distinct(np.sort(elements))[0])
         return cls(found.points[:, :dimension], elements[kept], boundaries)
 
     @property
@@ -230,5 +230,16 @@ def facets_of(elements: Indices) -> Indices:
 
 def outer_facets_of(elements: Indices) -> Indices:
     """The facets that belong to only one of these elements."""
-    facets, counts = np.unique(facets_of(elements), axis=0, return_counts=True)
-    return np.asarray(facets[counts == 1])
+    firsts, counts = _distinct(facets := facets_of(elements))
+    return np.asarray(facets[firsts[counts == 1]])
+
+
+def _distinct(rows: Indices) -> tuple[Indices, Indices]:
+    """Where each distinct row first stands, in rising order of the rows, and how often it occurs.
+    It is several times faster than np.unique along an axis."""
+    order = np.lexsort(rows.T[::-1])
+    changes = np.zeros(len(rows) - 1, dtype=bool)
+    for column in rows.T:
+        changes |= np.diff(column[order]) != 0
+    starts = np.append(0, np.flatnonzero(changes) + 1)
+    return order[starts], np.diff(starts, append=len(rows))

@@ -193,6 +193,7 @@ class Readout:
     def evaluate(self, inputs: _Floats, heads: _Floats, /) -> _Floats: ...
 
 class NetworkSolver:
+    direct_operations: float
     workspace: int
     def __init__(
         self, readout: Readout, all_heads: bool, typical: _Floats, most_iterations: int, /

@@ -210,7 +210,7 @@ def _numbers(law: Any, weights: Any, options: argparse.Namespace) -> list[Bound]
 
 
 def _subject(found: Bound, options: argparse.Namespace) -> str:
-    if found.subject != "probability":
+    if found.subject != "probability" or found._source().root() is found._source():
         return found.subject
     sides = (
         f"{side} {value:g}"

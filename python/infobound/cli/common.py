@@ -17,7 +17,7 @@ _AS_FLAGS = {
     r"\b(missing|genuine) = \[(.*?)\]": r"--\1=\2",
     r"\b(decimal|censored|scale|sheet) = ": r"--\1 ",
     r"support=\(low, high\)": "--support LOW HIGH",
-    r"\.quantile\(0\.9\), or assume a tail with Moments\(sub_gaussian=\.\.\.\)": "--quantile 0.9",
+    r"bound a quantile with .*Moments\(.*?\)": "or rely on quantiles (--quantile)",
     r"independent=True": "--independent",
 }
 

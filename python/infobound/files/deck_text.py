@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -112,12 +113,21 @@ class Keywords:
         self._include(path)
 
     def _include(self, path: Path) -> None:
-        self._open.append(_File(path, _COMMENT.sub(r"\1", text.read_text(path, MOST_BYTES))))
+        whole = text.read_text(path, MOST_BYTES)
+        # The pattern is slow, and long data mostly follow the last comment.
+        end = whole.find("\n", last) if (last := whole.rfind("--")) >= 0 else 0
+        end = len(whole) if end < 0 else end
+        self._open.append(_File(path, _COMMENT.sub(r"\1", whole[:end]) + whole[end:]))
         self.files.append(path)
 
 
 def expanded(record: str, most: int) -> Floats:
     """The numbers, with each n*value repeated, and NaN for each default (n*)."""
+    with suppress(ValueError):
+        if "*" not in record and not record.isspace() and record:
+            plain = np.loadtxt([record.replace("\n", " ")], comments=None, ndmin=1)
+            if len(plain) <= most and np.isfinite(plain).all():
+                return plain
     words, times = record.split(), None
     if "*" in record:
         parts = [word.rpartition("*") for word in words]

@@ -206,7 +206,7 @@ class Darcy(Problem):
 
     def _reader(self, assembly: Assembly, goal: Goal) -> tuple[Goal, _core.Readout]:
         """Those of heads and outflows are kept, since making one can cost more than a solve."""
-        known = vars(self).setdefault("_readers", {})
+        known: dict[Any, tuple[Goal, _core.Readout]] = vars(self).setdefault("_readers", {})
         key = (
             (type(goal), *vars(goal).values()) if type(goal) in (Head, Outflow, Drawdown) else None
         )

@@ -21,9 +21,7 @@ from ..bounds.result import Bound, quantile_levels
 from ..bounds.source import Budget
 from . import wording
 from .evidence import Statistic
-from .judge import Judge as Judge
-from .judge import Number
-from .judge import Rule as Rule
+from .judge import Judge, Number
 from .verdict import Limit, Verdict
 
 LEADING_LEVELS = (0.05, 0.5, 0.95)

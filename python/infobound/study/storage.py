@@ -12,7 +12,7 @@ from .. import _checks, _json, _memory
 from .._atomic import PathLike, write_text
 from .._version import __version__
 from .evidence import Evidence, Outcomes, Tails
-from .finding import Judge, Rule
+from .judge import Judge, Rule
 from .result import Context, Study
 from .summary import summary
 from .verdict import Limit
