@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 import infobound as ib
 from helpers import implied_covariance
+from infobound.fields.embedding import Embedding
 
 
 def assert_exact(field, where, method=None):
@@ -128,3 +129,25 @@ def test_bad_input_names_its_cause(make, message):
 @pytest.mark.parametrize("reach", [0.5, 1.5, 2.5, 3.5, 4.5, 5.5, 6.5, 7.5, 8.5, 9.5, 20.5])
 def test_bands_of_every_width_are_exact(reach):
     assert_exact(ib.Field(ib.Spherical(2.0, reach), nugget=0.1), ib.Grid(61), "banded")
+
+
+def test_a_tiny_smooth_field_is_factored_without_trying_huge_embeddings(monkeypatch):
+    sizes, spectrum = [], Embedding.spectrum
+    monkeypatch.setattr(
+        Embedding,
+        "spectrum",
+        lambda x, nugget: sizes.append(np.prod(x.padded)) or spectrum(x, nugget),
+    )
+    assert (
+        assert_exact(ib.Field(ib.SquaredExponential(1, 7)), ib.Grid((3, 3, 3), (2, 1, 1)))
+        == "low-rank"
+    )
+    assert max(sizes, default=0) < 10**4
+
+
+def test_values_at_the_edge_of_double_precision_give_no_nan():
+    with pytest.raises(ValueError, match="give natural logarithms"):
+        ib.Field(ib.Exponential(1, 1)).condition([0.0, 1.0], [1.7e308, 0.0])
+    flow = ib.Darcy(ib.Grid((2, 2)), head={"xmin": 0.0, "xmax": 0.0})
+    with pytest.raises(ValueError, match="undefined here"):
+        flow.solve(np.ones((2, 2))).value(ib.Outflow("xmax") / ib.Outflow("xmin"))

@@ -114,7 +114,7 @@ JOBS = {
     "refits": ("at most 10,000,000", lambda: ib.fit(*WELLS, ib.Exponential).bootstrap(10**7 + 1)),
     "field budget": ("at most 4,096", lambda: ib.assess(flow(65), *WELLS, GOALS, budget="field")),
     "coordinates": ("at most 10,000", lambda: paths.state(10_001)),
-    "states": ("at most 10,000,000", lambda: paths.MarkovChain(sparse.coo_array((10**7 + 1,) * 2))),
+    "states": ("at most 10,000,000", lambda: paths.MarkovChain(sparse.coo_array((10**9,) * 2))),
     "moves": (
         "too many to follow",
         lambda: paths.bound(ring(3000), paths.Ratios(0.9, 1.1), paths.Hits([2999], horizon=1e6)),

@@ -57,6 +57,9 @@ class ConditionedField(GaussianField):
         self._residual = self.values - prior.mean_at(self.points)
         self._least_pivot = methods.JOINT_TOLERANCE * prior.covariance.variance
 
+        if not np.abs(self._residual).max() < 1e100:
+            raise ValueError("the values lie absurdly far from the mean; give natural logarithms")
+
         # Measurements that the others decide get no weight, so they must agree with those.
         solved = _core.whiten(self._between, self._residual[:, None], self._least_pivot)[1]
         self._weights = solved[0]

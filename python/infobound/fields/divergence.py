@@ -107,7 +107,7 @@ class Reference:
                 return math.inf
             if free.any():
                 total += _between(other.factor, base.factor, difference[free], order)
-        return total
+        return math.inf if math.isnan(total) else total
 
 
 class _Factored(NamedTuple):

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _checks
+from .. import _checks, _memory
 from .._checks import Floats, Indices
 from ..grid import Grid
 from ..mesh import Mesh
@@ -48,6 +48,7 @@ def check_dense(size: int) -> None:
             "A budget measured on fewer cells than the solver uses is not a bound, "
             "so either coarsen the solver's grid too, or simulate with doubted=BlockMeans(...)"
         )
+    _memory.require(8 * size**2, math.inf, "a full covariance matrix", "cells or points")
 
 
 def lag_table(covariance: Covariance, grid: Grid) -> Floats:

@@ -85,7 +85,7 @@ def cheapest(
         nonlocal tried
         spare = cost - NORMAL_COST * size * (nugget > 0)
         rank = int(min(most_rank, spare / (ENTRY_COST * size + NORMAL_COST)))
-        if rank <= max(patience * tried, -1):
+        if rank <= max(patience * tried, -1) and not tried < rank == most_rank:
             return None
         tried = rank
         return _low_rank(matrix, size - extra, nugget, rank)

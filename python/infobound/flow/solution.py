@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -41,7 +42,12 @@ class Solution:
         """Any goal that `simulate` takes."""
         if not isinstance(goal, Goal):
             raise TypeError(f"value takes a goal such as Head(point), not {goal!r}")
-        return float(evaluate(goal, self._read).item())
+        if math.isnan(found := float(evaluate(goal, self._read).item())):
+            raise ValueError(
+                f"{goal!r} is undefined here: it overflows or divides zero by zero; rescale the "
+                "conductivity, or change the goal"
+            )
+        return found
 
     def head(self, point: float | Sequence[float] | str) -> float:
         return self.value(Head(point))

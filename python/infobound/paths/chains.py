@@ -20,6 +20,9 @@ class Chain:
     in_steps: ClassVar[bool]
 
     def __init__(self, matrix: Any, start: Any, name: str) -> None:
+        _checks.whole(
+            max(getattr(matrix, "shape", ()), default=0), "the number of states", 0, MOST_STATES
+        )
         whole = _sparse.checked(matrix, name)
         if whole.shape[0] != whole.shape[1] or not whole.shape[0]:
             raise ValueError(f"{name} must be square, but has shape {whole.shape}")

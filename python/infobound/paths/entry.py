@@ -103,7 +103,7 @@ def simulate(
     dispatcher = Dispatcher(seed, threads, progress, executor)
     if stated.discount is not None:
         raise ValueError("a discounted goal has no end; simulate a Cost whose reward uses TIME")
-    _memory.require(8 * n, math.inf, "keeping these paths' values")
+    _memory.require(8 * n, math.inf, "keeping these paths' values", "paths")
     none = Ratios(1, 1, form="state") if isinstance(process, JumpProcess) else DriftChange(0)
     experiment = replace(_experiment(process, none, stated, most_steps), seed=dispatcher.seed)
     job = _Values(steps.ready(experiment, _step(step), dispatcher.threads))

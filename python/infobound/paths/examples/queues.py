@@ -106,10 +106,13 @@ def queue_phase_type(
 
     def entropy_rate(arrivals: float) -> float:
         law = stats.poisson(arrivals / service_rate)
-        lengths = (
-            np.arange(law.ppf(1e-16), law.isf(1e-16) + 2) if fixed.any() else np.array([law.mean()])
-        )
-        _checks.whole(len(lengths), "the number of likely lengths", most=_MOST_LENGTHS)
+        lengths = np.array([law.mean()])
+        if fixed.any():
+            # They span about 17 deviations, and SciPy's quantiles fail for a huge mean.
+            _checks.whole(
+                int(min(16 * law.std(), 1e18)), "the number of likely lengths", 0, _MOST_LENGTHS
+            )
+            lengths = np.arange(law.ppf(1e-16), law.isf(1e-16) + 2)
         rates, chances = arrivals + service_rate * lengths, law.pmf(lengths) if fixed.any() else 1.0
         entropies, means = np.transpose([_wait(phases, scaled + fixed / rate) for rate in rates])
         return float(np.sum(chances * rates * entropies) / np.sum(chances * means))
