@@ -31,6 +31,8 @@ if(NOT eigen_dir)
 endif()
 file(GLOB eigen_licences "${eigen_dir}/COPYING.*")
 install(FILES ${eigen_licences} DESTINATION infobound/_core/licences/eigen)
+file(GLOB pybind11_licence "${pybind11_DIR}/../../../../pybind11-*.dist-info/licenses/LICENSE")
+install(FILES ${pybind11_licence} DESTINATION infobound/_core/licences/pybind11)
 
 set(instruction_sets ${INFOBOUND_INSTRUCTION_SETS})
 if(NOT instruction_sets)

@@ -137,7 +137,7 @@ def test_a_report_on_any_space(kind, tmp_path):
     )
     ib.write_report(study, tmp_path / "report.html")
     page = Page(tmp_path / "report.html")
-    assert len(page.addresses) == 8
+    assert len(page.addresses) == 10
     assert "no worst-case map" in page.text
     ib.save_study(study, tmp_path / "study.json")
     assert str(ib.load_study(tmp_path / "study.json")) == str(study)

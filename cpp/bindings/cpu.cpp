@@ -4,6 +4,7 @@
 static int define_flags(PyObject* module) {
   int avx2 = 0, avx512 = 0;
 #ifdef __x86_64__
+  __builtin_cpu_init();
   avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
          __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
   avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&

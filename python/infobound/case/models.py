@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 from typing import Any
 
@@ -92,7 +93,10 @@ def own_field(stated: schema.Field, aquifer: Aquifer) -> RandomField:
 
         if stated.nugget:
             raise ValueError("a field given by its precision takes no nugget")
-        return MarkovField(mmread(aquifer.folder.find(stated.precision)), mean)
+        form: dict[str, Any] = (
+            {"spmatrix": False} if "spmatrix" in inspect.signature(mmread).parameters else {}
+        )
+        return MarkovField(mmread(aquifer.folder.find(stated.precision), **form), mean)
     terms = []
     for term in stated.covariance or ():
         with at("covariance"):

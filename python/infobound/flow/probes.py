@@ -180,7 +180,7 @@ class Probes:
                     share = excess / bore.log_ratio
                     pieces.append(
                         Stencil(
-                            np.append(inlet.nodes.indices, bore.node),
+                            np.append(inlet.nodes.indices, [bore.node]),
                             share * np.append(-inlet.nodes.weights, 1),
                         )
                     )

@@ -291,6 +291,7 @@ def _field(
             space.centres[:, 1],
             plain(values),
             gridsize=24,
+            mincnt=1,
             reduce_C_function=np.nanmedian if logs else np.nanmax,
             rasterized=True,
             **colours,
