@@ -47,7 +47,7 @@ def arithmetic():
     size = field.sampler(column.grid).dimension
     yield "circulant FFT", size * (2.5 * np.log2(size) + NORMAL + EXP), sampling(column, field)
 
-    for shape in [(32, 32), (220, 60), (256, 256), (14, 14, 14)]:
+    for shape in [(32, 32), (220, 60), (256, 256)]:
         flow = ib.Darcy(ib.Grid(shape), head=THROUGH)
         took = sampling(flow, white)
         count = solver_of(flow).direct_operations + flow.grid.cells * (NORMAL + EXP)

@@ -93,6 +93,7 @@ def test_a_discrepancy_mends_a_wrong_model_and_its_lack_is_noted():
     arguments = lambda x: x * times, {"slope": stats.norm(0, 5)}, observed, 1
     alone = analysis.calibrate(*arguments, noise=0.02)
     assert "too narrow" in repr(alone)
+    assert "misses the measurements" in " ".join(ib.bound(alone.marginal("slope"), 0.1).notes)
     field = analysis.UncertainField(
         ib.Field(ib.SquaredExponential(0.1, 0.6)), {"variance": stats.lognorm(1.5, scale=0.1)}
     )

@@ -66,8 +66,7 @@ class Calibration(Posterior):
         if (farthest := np.abs(self._normals.mean(axis=0)).max()) > 5:
             notes.append(
                 f"The measurements pull the inputs {farthest:.2g} deviations from the prior, so "
-                "one "
-                "of the two is likely wrong."
+                "one of the two is likely wrong."
             )
         names = [*response.inputs.names, *likelihood.law.names]
         title = f"Posterior given {count} measurements"
@@ -134,12 +133,12 @@ class Calibration(Posterior):
 
     def _table(self) -> Table:
         table = super()._table()
-        rows = table.rows if self.parameters else [["", "value"]]
-        title = f"{table.title}; misfit {figure(self.misfit, 3)}"
-        return table._replace(
-            title=title,
-            rows=rows if self.parameters else [*rows, ["fields drawn", f"{len(self._normals):,}"]],
+        rows = (
+            table.rows
+            if self.parameters
+            else [["", "value"], ["fields", f"{len(self._normals):,}"]]
         )
+        return table._replace(title=f"{table.title}; misfit {figure(self.misfit, 3)}", rows=rows)
 
 
 def calibrate(

@@ -160,7 +160,9 @@ class Posterior(Tabular):
         caveat = (
             "The samples come from Markov chains, so sampling error is judged from their stretches."
         )
-        return Replicated(rows, support, self.seed, f"{trace.size:,} posterior draws", caveat)
+        law = Replicated(rows, support, self.seed, f"{trace.size:,} posterior draws", caveat)
+        law.notes = self.notes
+        return law
 
     def _table(self) -> Table:
         rows = [

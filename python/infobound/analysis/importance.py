@@ -6,6 +6,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _checks, _streams
 from .._checks import Floats, Interval
@@ -20,6 +21,10 @@ from .response import Response, sample_count
 _NOMINAL_SHARE, _WIDE_SHARE = 0.1, 0.2
 _ELITE, _MOST_ROUNDS, _FINAL_ROUNDS, _MOST_WAYS = 0.2, 40, 2, 32
 _LEAST_ROUND, _MOST_ROUND, _LEAST_ELITE = 400, 4000, 50
+_STOPPED_SHORT = (
+    "The search stopped short of a target, so that tail may be poorly sampled. The goal may be "
+    "flat there, or out of reach; for a field, try more modes."
+)
 
 
 class _Target(NamedTuple):
@@ -62,16 +67,17 @@ class Weighted(Estimator):
         terms, spread = found * self.weights, excess.var()
         if spread:
             terms -= ((terms - terms.mean()) * excess).mean() / spread * excess
-        unseen = 0.0
-        if jump:
-            # The rarer outcome may have been missed once, where it was seen or at the far end.
-            rare = np.abs(found - terms.mean()) > jump / 2
-            beyond = function(np.array([-math.inf, math.inf])) != found[0] if not rare.any() else []
-            if self._is_binary:
-                beyond = [found[0] == 1, found[0] == 0]
-            unseen = max(np.compress(beyond, self._ends), default=max(self._ends))
-            unseen = float(self.weights[rare].mean()) / self.count if rare.any() else unseen
-        return sum_of([mean_of(terms), Estimate(0.0, jump * unseen)])
+        unseen = jump and jump * self._unseen(function, np.abs(found - terms.mean()) > jump / 2)
+        return sum_of([mean_of(terms), Estimate(0.0, unseen)])
+
+    def _unseen(self, function: Transform, rare: NDArray[np.bool_]) -> float:
+        """The weight of one more sample with a step's rarer value: where that was seen, or else at
+        the end toward which it lies."""
+        if rare.any():
+            return float(self.weights[rare].mean()) / self.count
+        ends = np.array([0.0, 1.0] if self._is_binary else [-math.inf, math.inf])
+        beyond = function(ends) != function(self.values[:1])
+        return float(max(np.compress(beyond, self._ends), default=max(self._ends)))
 
     def _weight_at_end(self, sign: int) -> float:
         return self._ends[sign > 0]
@@ -80,9 +86,7 @@ class Weighted(Estimator):
         unit = float(np.ptp(self.values)) or 1.0
         squares = self._expect(lambda x: ((x - self.mean) / unit) ** 2, 0.0).value
         title = f"{self.count:,} weighted samples (seed {self.seed})"
-        return summary(self, title, unit * max(squares, 0) ** 0.5, self.evaluations)._replace(
-            notes=self.notes
-        )
+        return summary(self, title, unit * max(squares, 0) ** 0.5, self.evaluations)
 
 
 def importance(
@@ -130,20 +134,12 @@ def importance(
     # not reached may lie anywhere.
     ends = []
     for sign in (-1, 1):
-        scores = [search.scores(x, outputs) for x in targets if x.sign == sign] or [
-            sign * outputs[:, 0]
-        ]
-        ends.append(max(weights[np.argsort(x, kind="stable")[-5:]].max() for x in scores) / n)
+        scores = [search.scores(x, outputs) for x in targets if x.sign == sign]
+        farthest = (np.argsort(x, kind="stable")[-5:] for x in scores or [sign * outputs[:, 0]])
+        ends.append(max(weights[each].max() for each in farthest) / n)
     low, high = np.maximum(ends, len(notes) / n).tolist()
     support = response.model.supports[0]
     return Weighted(outputs[:, 0], weights, support, seed, search.evaluations, notes, (low, high))
-
-
-_STOPPED_SHORT = (
-    "The search stopped short of a target, so that tail may be poorly sampled. The goal may be "
-    "flat "
-    "there, or out of reach; for a field, try more modes."
-)
 
 
 def _targets(
@@ -156,10 +152,8 @@ def _targets(
         ways = _ways(goal, 1)
         margins = list(dict.fromkeys(each for way in ways for each in way))
         targets = [_Target([1 + margins.index(each) for each in way]) for way in ways]
-        return [
-            goal,
-            *((sign * (x.right - x.left)).clip(-1e300, 1e300) for x, sign in margins),
-        ], targets
+        slacks = [(sign * (x.right - x.left)).clip(-1e300, 1e300) for x, sign in margins]
+        return [goal, *slacks], targets
     goals = None if goal is None else [goal]
     levels = {
         sign: sign * _checks.number(value, name)
@@ -240,11 +234,9 @@ class _Search:
             progress = threshold, int(elite.sum())
             if progress[1] < _LEAST_ELITE:
                 elite = pooled >= threshold
-            pool = [each[elite] for each in pool]
-            recent = np.argsort(self.scores(target, pool[1]) > threshold, kind="stable")[
-                -self._size :
-            ]
-            pool = [each[recent] for each in pool]
+            # The pool is kept to one round's size: those past the threshold, and then the latest.
+            kept = np.flatnonzero(elite)[np.argsort(pooled[elite] > threshold, kind="stable")]
+            pool = [each[kept[-self._size :]] for each in pool]
             ladder.append(fitted(pool[0], pool[2], random))
             stalls, best = (stalls + 1) * (progress <= best and not arrivals), max(progress, best)
             if arrivals > _FINAL_ROUNDS or stalls == 4 or len(ladder) == _MOST_ROUNDS:

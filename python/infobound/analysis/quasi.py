@@ -48,7 +48,7 @@ def summary(result: Estimator, title: str, spread: float, cost: float) -> Table:
     if result.standard_error and spread:
         gain = (spread / result.standard_error) ** 2 / cost
         rows.append(["times as efficient as plain sampling", f"{gain:.3g}"])
-    return Table(title, rows)
+    return Table(title, rows, result.notes)
 
 
 def quasi_random(

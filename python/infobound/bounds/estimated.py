@@ -35,7 +35,7 @@ class Estimated(Source):
 
     def __init__(self, law: Estimator, support: Interval) -> None:
         self.law, self.support, self.count = law, support, law.count
-        self.caveats = (law._caveat,)
+        self.caveats = (law._caveat, *law.notes)
         self._extremes = float(law._values.min()), float(law._values.max())
         self.nominal = clip(law.mean, support)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -99,9 +99,11 @@ class Estimator(Tabular):
         mean, standard_error: of the goal itself.
         count: the samples behind it, of every kind.
         support: the limits that the goal is known to obey.
+        notes: whatever weakens it. A bound repeats them.
     """
 
     _caveat: str
+    notes: Sequence[str] = ()
 
     def __init__(self, values: Floats, support: Interval) -> None:
         """`values` holds every value of the goal that a function will be asked for."""
