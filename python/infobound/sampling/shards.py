@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .. import _checks
 from .._atomic import PathLike
+from ..bounds.tally import Tally
 from ..dispatch import checkpoint
 from ..dispatch.checkpoint import Entry, Record
 from .run import Run
@@ -78,6 +79,9 @@ def _read(path: PathLike) -> Record:
     record = checkpoint.read(path)
     if KEY not in record.entries:
         raise ValueError(f"{path} holds no samples of a simulation yet; run it first")
+    names, results = record.about.get("set of goals", ()), record.entries[KEY].results
+    if len(names) != len(results) or not all(isinstance(each, Tally) for each in results):
+        raise ValueError(f"{path} is damaged: its tallies do not match its goals; run it again")
     return record
 
 
