@@ -20,7 +20,7 @@ from .expansion import KarhunenLoeve
 from .inputs import Batch
 from .regression import LEAST_RUNS, cheaper
 from .response import Response, one_goal, sample_count
-from .surrogate import Features, Surrogate, runs
+from .surrogate import Features, Surrogate, runs, split_runs
 
 _MOST_BASIS, _MOST_SNAPSHOTS = 200, 2000
 
@@ -94,11 +94,12 @@ def reduced_flow(
     response, seed = Response(model, inputs, one_goal(goal), threads), _streams.seed_or_fresh(seed)
     assert goal is not None
     n = _checks.whole(n, "the number of solves", LEAST_RUNS, _MOST_SNAPSHOTS)
-    basis, held_out = _checks.whole(basis, "basis", 1, _MOST_BASIS), max(n // 5, 8)
+    basis = _checks.whole(basis, "basis", 1, _MOST_BASIS)
+    count, held_out = split_runs(n)
     needed = 8 * model.grid.cells * (6 * n + 2 * (basis + 4) ** 2)
     _memory.require(needed, np.inf, "this reduced model", "cells, solves or basis vectors")
     reduced = _Galerkin(model, goal)
-    (snapshots,) = runs(response, _streams.child(seed, 0), n - held_out, progress, reduced.inputs)
+    (snapshots,) = runs(response, _streams.child(seed, 0), count, progress, reduced.inputs)
     reduced.train(snapshots, basis)
     nanoseconds = 4000 + model.grid.cells * (6 + (basis + 3) ** 2 / 40)
     details = {"basis vectors": str(reduced.size)}

@@ -18,7 +18,7 @@ from .chaos import MOST_DEGREE, Chaos
 from .inputs import Batch
 from .levels import Level
 from .response import Response, one_goal, sample_count
-from .surrogate import Features, Predictor, Surrogate, runs
+from .surrogate import Features, Predictor, Surrogate, runs, split_runs
 
 LEAST_RUNS = 20
 _MOST_PROCESS_RUNS, _MOST_KERNEL_ENTRIES = 4000, 2**26
@@ -57,7 +57,7 @@ class _Training:
         self.response, self.seed, self.progress = response, _streams.seed_or_fresh(seed), progress
         self.features = Features(response, _checks.whole(modes, "modes"))
         n = sample_count(n, LEAST_RUNS, self.features.size)
-        self.held_out, self.count = max(n // 5, 8), n - max(n // 5, 8)
+        self.count, self.held_out = split_runs(n)
         self.base: Callable[[Batch], Floats] | None
         self.base, self._cost = (None, 0.0) if low is None else cheaper(response, low)
 

@@ -59,6 +59,12 @@ class Features:
         return np.asarray((features - self.centres) / self.scales)
 
 
+def split_runs(n: int) -> tuple[int, int]:
+    """How many of `n` evaluations train a surrogate, and how many measure its error."""
+    held_out = max(n // 5, 8)
+    return n - held_out, held_out
+
+
 def runs(
     response: Response,
     seed: int,
