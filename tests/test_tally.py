@@ -1,5 +1,6 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby, pairwise
 
 import numpy as np
 import pytest
@@ -165,3 +166,40 @@ def test_power_sums_are_exact_through_many_carries(start, sign):
     # The order-preserving pattern of a negative number is its complement.
     mantissas = [int((x - 1) * 2**52) ^ (sign < 0) * (2**52 - 1) for x in crowd.tolist()]
     assert found == [sum(m**power for m in mantissas) for power in range(4)]
+
+
+def exact_state(values):
+    """The documented bins, in Python's integers."""
+    bits = (np.asarray(values) + 0.0).view(np.uint64)
+    patterns = np.sort(np.where(bits >> 63, ~bits, bits | np.uint64(2**63)))
+    shift = next(s for s in range(53) if len(np.unique(patterns >> np.uint64(s))) <= 4096)
+    rows = []
+    for _, group in groupby(patterns.tolist(), lambda pattern: pattern >> shift):
+        own = list(group)
+        rows.append([own[0], own[-1], *(sum((p % 2**52) ** k for p in own) for k in range(4))])
+    return shift, rows, [int((patterns == patterns[end]).sum()) for end in (0, -1)]
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        *LAWS.values(),
+        lambda rng, n: rng.choice([0.0, 1.0], n, p=[0.99, 0.01]),
+        lambda rng, n: rng.choice([-np.pi, np.e], n),
+        lambda rng, n: np.repeat(rng.standard_normal(n // 100), 100),
+        lambda rng, n: np.sort(rng.poisson(3, n) / 3),
+        lambda rng, n: np.where(rng.random(n) < 0.5, 0.3, rng.random(n)),
+    ],
+)
+@pytest.mark.parametrize("n", [4100, 30_000])
+def test_bins_are_the_documented_ones_exactly(draw, n):
+    values = draw(np.random.default_rng(4), n)
+    tally = tally_of(values[: n // 3], values[n // 3 : n // 2])
+    tally.merge(tally_of(values[n // 2 :]))
+    state = tally.__getstate__()
+    rows = [
+        [int.from_bytes(row[8 * a : 8 * b], "little") for a, b in pairwise([0, 1, 2, 3, 5, 8, 12])]
+        for row in map(bytes, np.frombuffer(state["bins"], np.uint8).reshape(-1, 96))
+    ]
+    assert (state["shift"], rows, state["ties"]) == exact_state(values)
+    assert tally.count == n

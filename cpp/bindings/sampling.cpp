@@ -11,11 +11,10 @@ void bind_sampling(py::module_& module) {
 
   module.def("normal_cdf", [](const Array& normals) {
     Array shares(std::vector(normals.shape(), normals.shape() + normals.ndim()));
-    double piece[Bundle::kSize] = {};
+    double piece[Bundle::kSize];
     for (Index start = 0; start < normals.size(); start += Bundle::kSize) {
       const Index count = std::min<Index>(Bundle::kSize, normals.size() - start);
-      std::copy_n(normals.data() + start, count, piece);
-      normal_cdf(Bundle::load(piece)).store(piece);
+      normal_cdf(load_within<kBundle>(view(normals), start, 0.0)).store(piece);
       std::copy_n(piece, count, shares.mutable_data() + start);
     }
     return shares;

@@ -29,6 +29,7 @@ void bind_tally(py::module_& module) {
       .def("add",
            [](Tally& self, const Array& values) { without_gil([&] { self.add(view(values)); }); })
       .def("merge", &Tally::merge)
+      .def("count", &Tally::count)
       .def("state",
            [](Tally& self) {
              self.settle();

@@ -44,18 +44,13 @@ class Histogram {
     const Real low_side = as_reals(Word(-first_bin * sizeof(Sums)));
     const Real high_side = as_reals(Word((per_side_ - first_bin) * sizeof(Sums)));
     char* const table = reinterpret_cast<char*>(sums_.data());
-    alignas(64) double last[kBatch], places[kBatch];
+    alignas(64) double places[kBatch];
     alignas(64) std::uint64_t offsets[kBatch];
 
     for (Index start = 0; start < length(values); start += kBatch) {
       const Index count = std::min(kBatch, length(values) - start);
-      const double* from = &values[start];
-      if (count < kBatch) {
-        std::fill(std::copy_n(from, count, last), last + kBatch, low);
-        from = last;
-      }
       for (Index i = 0; i < kBatch; i += kLanes) {
-        const Real x = Real::load(from + i), above = x - low, below = high - x;
+        const Real x = load_within(values, start + i, low), above = x - low, below = high - x;
         const Word bits = as_words(fma(min(above, below), scale, floor));
         const Word side = as_words(if_less(below, above, high_side, low_side));
         ((bits >> low_bits << 5) + side).store(offsets + i);

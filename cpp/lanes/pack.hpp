@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include "lanes/check.hpp"
@@ -220,6 +221,17 @@ using Words = Pack<std::uint64_t, N>;
 using Real = Reals<1>;
 using Word = Words<1>;
 using Bundle = Reals<kBundle>;
+
+// The numbers from `first` on, with `padding` for those past the end.
+template <int N = 1>
+IB_INLINE Reals<N> load_within(std::span<const double> values, Index first, double padding) {
+  if (first + Reals<N>::kSize <= length(values)) [[likely]]
+    return Reals<N>::load(&values[first]);
+  double padded[Reals<N>::kSize];
+  for (Index k = 0; k < Reals<N>::kSize; ++k)
+    padded[k] = first + k < length(values) ? values[first + k] : padding;
+  return Reals<N>::load(padded);
+}
 
 template <int N>
 IB_INLINE Words<N> as_words(Reals<N> a) {

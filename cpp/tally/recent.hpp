@@ -11,10 +11,15 @@ struct alignas(64) Recent {
   static constexpr int kLimbBits = 52, kWords = 8;
 
   std::uint64_t complement_of_low, high;  // order-preserving bit patterns
-  std::uint64_t sum = 0, squares[2] = {}, cubes[3] = {};
+  std::uint64_t sum, squares[2], cubes[3];
 
-  // Writes one for each lane's value.
-  static IB_INLINE void of(Word pattern, void* each) {
+  Recent() = default;
+  // With no values yet.
+  Recent(std::uint64_t low, std::uint64_t top)
+      : complement_of_low(~low), high(top), sum(0), squares{}, cubes{} {}
+
+  // Writes one for each lane's value, taken `copies` times.
+  static IB_INLINE void of(Word pattern, Recent* each, std::uint64_t copies = 1) {
     constexpr int kHalf = kLimbBits / 2;
     const auto low = [](Word x) { return x & ((1ULL << kHalf) - 1); };
     const Word mantissa = pattern & kMantissaBits, a = low(mantissa), b = mantissa >> kHalf;
@@ -25,27 +30,29 @@ struct alignas(64) Recent {
     const auto cube = [&](int k) {
       return half_product(digits[k], a) + half_product(digits[k - 1], b);
     };
-    const Word fields[kWords] = {pattern ^ ~0ULL,
-                                 pattern,
-                                 mantissa,
-                                 digits[0] | (digits[1] << kHalf),
-                                 third,
-                                 half_product(digits[0], a) + (low(cube(1)) << kHalf),
-                                 (cube(1) >> kHalf) + cube(2) + (low(cube(3)) << kHalf),
-                                 (cube(3) >> kHalf) + half_product(digits[3], b)};
+    Word fields[kWords] = {pattern ^ ~0ULL,
+                           pattern,
+                           mantissa,
+                           digits[0] | (digits[1] << kHalf),
+                           third,
+                           half_product(digits[0], a) + (low(cube(1)) << kHalf),
+                           (cube(1) >> kHalf) + cube(2) + (low(cube(3)) << kHalf),
+                           (cube(3) >> kHalf) + half_product(digits[3], b)};
+    IB_UNROLL
+    for (int k = 2; k < kWords; ++k) fields[k] *= copies;
     IB_UNROLL
     for (int start = 0; start < kWords; start += kLanes) {
       const auto rows = transposed(Words<kLanes>::load(fields + start));
       IB_UNROLL
       for (int lane = 0; lane < kLanes; ++lane)
-        rows.part(lane).store(static_cast<std::uint64_t*>(each) + lane * kWords + start);
+        rows.part(lane).store(reinterpret_cast<char*>(each + lane) + 8 * start);
     }
   }
 
-  IB_INLINE void absorb(const void* other) {
+  IB_INLINE void absorb(const Recent& other) {
     using Line = Words<kWords / kLanes>;
     static constexpr std::uint64_t kIsExtreme[kWords] = {kSignBit, kSignBit};
-    const Line own = Line::load(this), added = Line::load(other);
+    const Line own = Line::load(this), added = Line::load(&other);
     Line total = own + added;
     total.v[0] =
         as_words(if_top_bit(Word::load(kIsExtreme), as_reals(larger(own.part(0), added.part(0))),

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "lanes/memory.hpp"
 #include "tally/cluster.hpp"
 #include "tally/recent.hpp"
 #include "tally/wide.hpp"
@@ -27,7 +28,7 @@ class Tally {
     Wide<3> squares;
     Wide<4> cubes;
 
-    void absorb(const Bin& other);
+    void add_sums(const Bin& other);
   };
 
   // How many values equal the least, and how many the greatest.
@@ -40,12 +41,13 @@ class Tally {
   void add(std::span<const double> values);
   void merge(const Tally& other);
 
+  std::uint64_t count() const;
   Ties ties() const { return {ends_[0].ties, ends_[1].ties}; }
 
-  // Brings the tally to its one canonical form, which the three below then show, in rising order.
-  void settle() { regroup(shift_); }
+  // Brings the tally to its one canonical form, which the three below then show, in no set order.
+  void settle();
   int shift() const { return shift_; }
-  const std::vector<Bin>& bins() const { return bins_; }
+  std::vector<Bin> bins() const;
   std::vector<Cluster> clusters() const;
 
  private:
@@ -54,21 +56,27 @@ class Tally {
     std::uint64_t pattern = 0, ties = 0;
     void meet(End other);
   };
+  struct Batch;
 
-  void meet_ends(std::span<const std::uint64_t> patterns);
-  Index place_of(std::uint64_t pattern);
-  void insert(const Bin& bin);
+  std::array<End, 2> meet_ends(std::span<const std::uint64_t> patterns);
+  Index add_to_open_bins(const Batch& batch, Index first, Index count);
+  void insert(const Recent& recent, std::uint16_t count, const Bin* sums);
+  void insert_copies(std::uint64_t pattern, std::uint64_t copies);
+  Bin& older(Index place);
   Bin whole(Index place) const;
   void carry(Index place);
-  void regroup(int least_shift);
+  bool surely_overflows(int shift) const;
+  void regroup(int shift);
 
   int shift_ = 0;
   End ends_[2];
-  // These three run in parallel, and grow a little past kBins between regroupings.
-  std::vector<Bin> bins_;
-  std::vector<Recent> recent_;
-  std::vector<std::uint16_t> recent_counts_;
-  // Open addressing: one more than a bin's place, or zero.
+  // It grows a little past kBins between regroupings. Place 0 holds a NaN, which no value matches.
+  Index places_ = 1;
+  Buffer<Recent> recent_ = {Recent(~0ULL, ~0ULL)};
+  std::vector<std::uint16_t> recent_counts_ = {0};
+  // The sums that have been carried out of `recent_`. It is only as long as it need be.
+  std::vector<Bin> older_;
+  // Open addressing: a bin's place, or zero.
   std::vector<std::uint16_t> slots_ = std::vector<std::uint16_t>(8 * kBins);
 };
 

@@ -133,7 +133,8 @@ class Tally:
 
     @property
     def count(self) -> int:
-        return int(self._state()[1][:, 2].sum())
+        with self._lock:
+            return self._kernel.count()
 
     @property
     def mean(self) -> float:
@@ -219,11 +220,18 @@ class Tally:
 
     def _state(self) -> tuple[int, NDArray[np.uint64], list[int], int]:
         with self._lock:
-            return *self._kernel.state(), self._redundancy
+            (shift, bins, ties), redundancy = self._kernel.state(), self._redundancy
+        return shift, _rising(bins, 0), ties, redundancy
 
     def _snapshot(self) -> Snapshot:
         with self._lock:
             (clusters, ties), redundancy = self._kernel.clusters(), self._redundancy
         if not len(clusters):
             raise ValueError("the tally is empty; add values with update first")
+        clusters = _rising(clusters, 1)
         return Snapshot(clusters, ties, 1 + redundancy / float(clusters[:, 0].sum()))
+
+
+def _rising(bins: NDArray[Any], column: int) -> NDArray[Any]:
+    """The kernel's order depends on the order of the values, and this one does not."""
+    return bins.take(bins[:, column].argsort(), axis=0)
