@@ -3,10 +3,13 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 import infobound as ib
 from helpers import coin_bounds, worst_means
+from infobound.bounds.binomial import least_hits
 
 VALUES = np.random.default_rng(0).beta(2, 5, 2000)
 
@@ -357,3 +360,10 @@ def test_a_large_array_that_changes_afterwards_is_noticed():
 def test_bad_input_names_its_cause(values, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         ib.bound(values, **{"kl": 0.1, **options})
+
+
+@given(st.floats(0, 1), st.integers(1, 3000), st.floats(1e-12, 0.499))
+def test_a_quantile_takes_the_last_rank_within_its_risk(chance, count, risk):
+    short = stats.binom.cdf(np.arange(count), count, chance)
+    found = least_hits(chance, count, risk)
+    assert np.sum(short < risk * (1 - 1e-9)) <= found <= np.sum(short < risk * (1 + 1e-9))

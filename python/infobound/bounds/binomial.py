@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,22 @@ def probability_limit(share: ArrayLike, count: float, sign: int, risk: float) ->
     if sign > 0:
         return np.where(misses > 0, betainccinv(hits + 1, np.maximum(misses, 1e-9), risk), 1.0)
     return np.where(hits > 0, betaincinv(np.maximum(hits, 1e-9), misses + 1, risk), 0.0)
+
+
+def least_hits(chance: float, count: int, risk: float) -> int:
+    """The most hits that `count` draws fall short of with a probability of at most `risk`."""
+    from scipy.special import betaincc, ndtri
+
+    def too_many(k: int) -> bool:
+        return k > count or (k > 0 and float(betaincc(k, count - k + 1, chance)) > risk)
+
+    # Cornish and Fisher's expansion is usually exact, which spares the search.
+    z, mean = float(ndtri(risk)), count * chance
+    skew = (z * z - 1) * (1 - 2 * chance) / 6
+    guess = int(mean + z * math.sqrt(mean * (1 - chance)) + skew + 0.5)
+    if too_many(guess + 1) and not too_many(guess):
+        return guess
+    return bisect_left(range(1, count + 1), True, key=too_many)
 
 
 def band_limit(shares: Floats, count: float, sign: int, risk: float) -> Floats:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
 from collections.abc import Callable
 
 import numpy as np
 
 from .. import _core
 from .._checks import Floats, Interval
-from .binomial import probability_limit
+from .binomial import least_hits, probability_limit
 from .ranks import Ranks
 from .source import ENOUGH_SAMPLES, Budget, Precision, Side, Source, clip, end_of, samples_needed
 
@@ -137,13 +136,9 @@ class SampledQuantile(Quantile):
         self.nominal = float(ranks.value_at(level)[1])
 
     def side(self, sign: int, budget: Budget, risk: float) -> Side:
-        from scipy.special import betaincc
-
         n, tail, end = self._worth, self.tail(sign, budget), end_of(self.support, sign)
         # Counting from the end, the k-th draw passes the bound unless fewer than k lie beyond it.
-        k = bisect_left(
-            range(1, n + 1), True, key=lambda k: float(betaincc(k, n - k + 1, tail)) > risk
-        )
+        k = least_hits(tail, n, risk)
         limit = float(self._from_end(sign, (k - 0.5) / n)[1 + sign]) if k else end
         if budget.size == 0:
             return Side(self.nominal, limit)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,8 +26,10 @@ class Ranks(ABC):
         """The share of the sample at or below each threshold."""
 
 
-def _weight_at(levels: ArrayLike, total: float) -> Floats:
+def _weight_at(levels: ArrayLike, total: float) -> Any:
     """Allows for rounding, so that 0.7 of 10 values is the seventh."""
+    if isinstance(levels, float):
+        return min(max(levels * (1 - 1e-15), 1e-300), 1) * total
     return np.asarray(np.minimum(np.maximum(np.asarray(levels) * (1 - 1e-15), 1e-300), 1) * total)
 
 
@@ -54,10 +57,10 @@ class ArrayRanks(Ranks):
     def value_at(self, levels: ArrayLike) -> Range:
         values, totals = self._sorted
         if totals is None:
-            ranks = np.ceil(_weight_at(levels, len(values))).astype(np.intp)
+            ranks = np.intp(np.ceil(_weight_at(levels, len(values))))
         else:
-            ranks = np.searchsorted(totals, _weight_at(levels, totals[-1]))
-        found = np.asarray(values[np.maximum(ranks, 1) - 1])
+            ranks = np.maximum(np.searchsorted(totals, _weight_at(levels, totals[-1])), 1)
+        found = np.asarray(values[ranks - 1])
         return found, found, found
 
     def share_up_to(self, thresholds: ArrayLike) -> Range:
