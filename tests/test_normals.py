@@ -26,12 +26,11 @@ def plain_normals(seed, index, count):
     def rotate(x, k):
         return (x << k | x >> 64 - k) & MASK
 
-    key = np.random.SeedSequence(seed, spawn_key=(0,)).generate_state(9, np.uint64).tolist()
+    key = np.random.SeedSequence(seed, spawn_key=(0,)).generate_state(5, np.uint64).tolist()
     *words, tail = (mix(index * golden + word & MASK) for word in key)
-    radii, angles = words[:4], words[4:]
 
     def xoshiro(s):
-        result, shifted = rotate(s[0] + s[3] & MASK, 23) + s[0] & MASK, s[1] << 17 & MASK
+        result, shifted = s[0] + s[3] & MASK, s[1] << 17 & MASK
         s[2] ^= s[0]
         s[3] ^= s[1]
         s[1] ^= s[2]
@@ -41,8 +40,9 @@ def plain_normals(seed, index, count):
         return result
 
     pairs, redrawn = [], 0
-    for _ in range(count // 2):
-        uniform, word, scale = (xoshiro(radii) % 2**52 + 0.5) / 2**52, xoshiro(angles), 1.0
+    drawn = np.array([xoshiro(words) for _ in range(count)], np.uint64).reshape(-1, 2, 4)
+    for radius, word in drawn.transpose(0, 2, 1).reshape(-1, 2).tolist():
+        uniform, scale = (radius % 2**52 + 0.5) / 2**52, 1.0
         while uniform < 2**-12:
             tail, redrawn = tail + golden & MASK, redrawn + 1
             uniform, scale = (mix(tail) % 2**52 + 0.5) / 2**52, scale * 2**-12

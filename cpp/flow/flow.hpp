@@ -33,7 +33,7 @@ class Flow {
       Bundle logs;
       IB_UNROLL
       for (int k = 0; k < kBundle; ++k) logs.v[k] = (field[cell + k] + mean[cell + k]).v[0];
-      exp<Sign>(logs).store(field + cell);
+      exp(Sign > 0 ? logs : -logs).store(field + cell);
     }
   }
 };

@@ -26,16 +26,15 @@ inline constexpr std::uint64_t kSixteenths[16] = {
     0xFFFEA09E667F3BCD, 0xFFFEA11473EB0187, 0xFFFEACE5422AA0DB, 0xFFFEC49182A3F090,
     0xFFFEE89F995AD3AD, 0xFFFF199BDD85529C, 0xFFFF5818DCFBA487, 0xFFFFA4AFA2A490DA};
 
-// e^(Sign x) = scale * (1 + rest * slope). The scale is a power of two or, if `Fine`, of its
+// e^x = scale * (1 + rest * slope). The scale is a power of two or, if `Fine`, of its
 // sixteenth root, which halves the polynomial. It is 0 by e^-709.1, and infinite by e^709.8.
-template <int N, bool Fine, int Sign = 1>
+template <int N, bool Fine>
 struct ExpParts {
   Reals<N> scale, rest, slope;
 
   IB_INLINE explicit ExpParts(Reals<N> x) {
     constexpr int kPlace = Fine ? 48 : 52;
-    constexpr double kLog2E = Sign * 1.4426950408889634,
-                     kRoundAndBias = 1.5 * (1ULL << kPlace) + 1023;
+    constexpr double kLog2E = 1.4426950408889634, kRoundAndBias = 1.5 * (1ULL << kPlace) + 1023;
     constexpr double kSlope[] = {
         0.6931471805599453,     0.24022650695910097,   0.0555041086648216,    0.009618129107606888,
         0.0013333558146416936,  0.0001540353044173605, 1.525273382983612e-05, 1.321544258792169e-06,
@@ -43,7 +42,7 @@ struct ExpParts {
     constexpr double kFineSlope[] = {0.6931471805599457,    0.24022650695910075,
                                      0.0555041086566393,    0.009618129106919537,
                                      0.0013333781576784268, 0.00015403723980749256};
-    x = min(Sign > 0 ? 709.8 : 709.1, max(Sign > 0 ? -709.1 : -709.8, x));
+    x = min(709.8, max(-709.1, x));
     const Reals<N> rounded = fma(x, kLog2E, kRoundAndBias);
     rest = fma(x, kLog2E, kRoundAndBias - rounded);
     const Words<N> power = as_words(rounded) << kPlace;
@@ -56,10 +55,9 @@ struct ExpParts {
   }
 };
 
-// e^(Sign x).
-template <int Sign = 1, int N>
+template <int N>
 IB_INLINE Reals<N> exp(Reals<N> x) {
-  const ExpParts<N, native::kQuickLookUp, Sign> parts(x);
+  const ExpParts<N, native::kQuickLookUp> parts(x);
   return fma(parts.rest, parts.slope, 1.0) * parts.scale;
 }
 

@@ -26,7 +26,7 @@ IB_INLINE Words<kBundle> xoshiro(std::array<Word, 4>& s) {
   Words<kBundle> result;
   IB_UNROLL
   for (int k = 0; k < kBundle; ++k) {
-    result.v[k] = (rotate(s[0] + s[3], 23) + s[0]).v[0];
+    result.v[k] = (s[0] + s[3]).v[0];
     const Word odd = s[1] ^ s[3], even = s[0] ^ s[2];
     s = {s[0] ^ odd, s[1] ^ even, even ^ (s[1] << 17), rotate(odd, 45)};
   }
@@ -53,18 +53,18 @@ RandomNoise::RandomNoise(const Stream& stream, std::uint64_t first_sample) : str
 void RandomNoise::seed(Word position, std::uint64_t flip) {
   position *= kGolden;
   const auto word = [&](int k) { return split_mix(position + (stream_.key[k] ^ flip)); };
-  for (int k = 0; k < 4; ++k) radii_[k] = word(k), angles_[k] = word(4 + k);
-  tail_state_ = word(8);
+  for (int k = 0; k < 4; ++k) state_[k] = word(k);
+  tail_state_ = word(4);
 }
 
 double RandomNoise::restart(int lane, std::uint64_t sample) {
   const auto word = [&](int k) { return split_mix(sample * kGolden + stream_.key[k]); };
-  for (int k = 0; k < 4; ++k) radii_[k].set(lane, word(k)), angles_[k].set(lane, word(4 + k));
-  tail_state_.set(lane, word(8));
-  return one_to_two(Word(split_mix(word(8))))[0] - kAlmostOne;
+  for (int k = 0; k < 4; ++k) state_[k].set(lane, word(k));
+  tail_state_.set(lane, word(4));
+  return one_to_two(Word(split_mix(word(4))))[0] - kAlmostOne;
 }
 
-Bundle RandomNoise::uniforms() { return one_to_two(xoshiro(angles_)) - kAlmostOne; }
+Bundle RandomNoise::uniforms() { return one_to_two(xoshiro(state_)) - kAlmostOne; }
 
 void RandomNoise::fill_shared(Real* out, Index count) {
   RandomNoise outer = *this;
@@ -85,43 +85,34 @@ __attribute__((noinline)) void RandomNoise::redraw_tails(Real* uniforms) {
     }
 }
 
-IB_INLINE Bundle RandomNoise::radial_uniforms(std::array<Word, 4>& state, Real* spare) {
-  const Bundle uniform = one_to_two(xoshiro(state)) - kAlmostOne;
-  Real least = uniform.part(0);
-  IB_UNROLL
-  for (int k = 1; k < kBundle; ++k) least = min(least, uniform.part(k));
-  if (!any_less(least, kTail)) [[likely]]
-    return uniform;
-  uniform.store(spare);
-  redraw_tails(spare);
-  return Bundle::load(spare);
-}
-
-// One loop's dependent chain would be more than the processor can look past. So there are two, and
-// the first draws its uniforms a step ahead.
+// One loop's dependent chain would be more than the processor can look past, so there are two.
 void RandomNoise::fill(Real* out, Index count) {
   constexpr Index kBatch = 16 * kStep;
   for (; count > 0; count -= kBatch, out += kBatch) {
     Real* const end = out + std::min(count, kBatch);
-    auto radii = radii_;
-    Bundle uniform = radial_uniforms(radii, out);
+    auto state = state_;
     for (Real* at = out; at < end; at += kStep) {
-      minus_twice_log(uniform).store(at);
-      if (at + kStep < end) uniform = radial_uniforms(radii, at + kStep);
+      const Bundle uniform = one_to_two(xoshiro(state)) - kAlmostOne;
+      uniform.store(at);
+      xoshiro(state).store(at + kBundle);
+      Real least = uniform.part(0);
+      IB_UNROLL
+      for (int k = 1; k < kBundle; ++k) least = min(least, uniform.part(k));
+      if (any_less(least, kTail)) [[unlikely]]
+        redraw_tails(at);
+      minus_twice_log(Bundle::load(at)).store(at);
     }
-    radii_ = radii;
+    state_ = state;
 
-    auto angles = angles_;
     for (Real* at = out; at < end; at += kStep) {
       const Bundle radius = sqrt(Bundle::load(at));
       // The low bits pick an angle within one quadrant, and the top two pick the quadrant.
-      const Words<kBundle> word = xoshiro(angles);
+      const auto word = Words<kBundle>::load(at + kBundle);
       const auto [cos, sin] = cos_sin_of_right_angles(one_to_two(word) - 1.5);
-      const Bundle along = as_reals(as_words(cos) ^ ((word << 1) & kSignBit));
+      const Bundle along = as_reals(as_words(cos) ^ ((word + word) & kSignBit));
       (radius * if_top_bit(word, along, sin)).store(at);
       (radius * if_top_bit(word, sin, along)).store(at + kBundle);
     }
-    angles_ = angles;
   }
 }
 

@@ -23,12 +23,13 @@ class Noise {
 
 // Names the random numbers of a run.
 struct Stream {
-  std::array<std::uint64_t, 9> key;
+  std::array<std::uint64_t, 5> key;
   std::uint64_t inner;  // sample i belongs to outer draw i / inner
 };
 
-// The Box-Muller transform. Each sample has one xoshiro256++ generator (Blackman and Vigna) for
-// radii and one for angles, seeded from position `sample` of SplitMix64 sequences.
+// The Box-Muller transform. Each sample has a xoshiro256+ generator (Blackman and Vigna), seeded
+// from position `sample` of SplitMix64 sequences. Its lowest bits, which are its weakest, are the
+// last place of a uniform.
 class RandomNoise final : public Noise {
  public:
   RandomNoise(const Stream& stream, std::uint64_t first_sample);
@@ -42,12 +43,11 @@ class RandomNoise final : public Noise {
 
  private:
   void seed(Word position, std::uint64_t flip);
-  Bundle radial_uniforms(std::array<Word, 4>& state, Real* spare);
   void redraw_tails(Real* uniforms);
 
   const Stream& stream_;
   Word samples_;
-  std::array<Word, 4> radii_, angles_;
+  std::array<Word, 4> state_;
   Word tail_state_;
 };
 

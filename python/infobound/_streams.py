@@ -28,7 +28,7 @@ def child(seed: int, *path: int) -> int:
 
 def stream(seed: int, inner: int = 1, purpose: int = 0) -> _core.Stream:
     """Sample i belongs to outer draw i // inner. Each purpose has independent numbers."""
-    words = np.random.SeedSequence(seed, spawn_key=(purpose,)).generate_state(9, np.uint64)
+    words = np.random.SeedSequence(seed, spawn_key=(purpose,)).generate_state(5, np.uint64)
     return _core.Stream(words.tolist(), inner)
 
 
