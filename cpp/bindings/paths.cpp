@@ -45,19 +45,21 @@ void bind_functions(py::module_& module) {
   // The function takes a row for each input, and returns a row for each path, in any layout.
   module.def("python_function",
              [](const py::function& function, Index inputs, Index outputs) -> SharedFunction {
-               const auto all = [=](const double* in, Index paths, double* out, Index stride) {
+               const auto all = [=](const BatchFunction::Gather& gather, Index paths, double* out,
+                                    Index stride) {
                  const py::gil_scoped_acquire acquire;
                  Array given({inputs, paths});
-                 std::copy_n(in, inputs * paths, given.mutable_data());
+                 gather(given.mutable_data());
                  const py::array_t<double> found = function(given);
                  const auto values = found.unchecked<2>();
                  check(values.shape(0) == paths && values.shape(1) == outputs,
                        "a callback's result has the wrong size");
-                 for (Index i = 0; i < outputs; ++i, out += stride)
-                   if (found.strides(0) == sizeof(double))
-                     std::copy_n(values.data(0, i), paths, out);
-                   else
-                     for (Index path = 0; path < paths; ++path) out[path] = values(path, i);
+                 if (found.strides(0) == sizeof(double))
+                   for (Index i = 0; i < outputs; ++i)
+                     std::copy_n(values.data(0, i), paths, out + i * stride);
+                 else
+                   for (Index path = 0; path < paths; ++path)
+                     for (Index i = 0; i < outputs; ++i) out[i * stride + path] = values(path, i);
                };
                return std::make_shared<BatchFunction>(all, inputs, outputs);
              });

@@ -81,7 +81,7 @@ void CompiledFunction::evaluate(const Real* inputs, const Real* live, Index pack
 }
 
 void BatchFunction::evaluate(const Real* inputs, const Real* live, Index packs, bool, Real* rows,
-                             Real* scratch) const {
+                             Real*) const {
   const Index slots = packs * kLanes,
               count = Index(sum(std::reduce(live, live + packs, Real(0.0))));
   if (!count) return;
@@ -89,13 +89,14 @@ void BatchFunction::evaluate(const Real* inputs, const Real* live, Index packs, 
   const std::vector<Id> idle = find_slots(live, 0, 0, count, std::min(count, slots - count)),
                         late = find_slots(live, 1, count, slots, length(idle));
 
-  for (Index i = 0; i < inputs_; ++i) {
-    const double* const from = numbers(inputs) + i * slots;
-    double* const to = numbers(scratch) + i * count;
-    std::copy_n(from, count, to);
-    for (Index k = 0; k < length(idle); ++k) to[idle[k]] = from[late[k]];
-  }
-  callback_(numbers(scratch), count, numbers(rows), slots);
+  const auto gather = [&](double* to) {
+    for (Index i = 0; i < inputs_; ++i, to += count) {
+      const double* const from = numbers(inputs) + i * slots;
+      std::copy_n(from, count, to);
+      for (Index k = 0; k < length(idle); ++k) to[idle[k]] = from[late[k]];
+    }
+  };
+  callback_(std::cref(gather), count, numbers(rows), slots);
   for (Index i = 0; i < outputs_; ++i) {
     double* const row = numbers(rows) + i * slots;
     for (Index k = 0; k < length(idle); ++k) row[late[k]] = row[idle[k]];

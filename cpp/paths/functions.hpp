@@ -71,16 +71,18 @@ class CompiledFunction final : public PathFunction {
 // The user's own, for all the live paths at once, in no set order.
 class BatchFunction final : public PathFunction {
  public:
-  // Each input is a row of `paths` numbers. So is each output, and those rows lie `stride` apart.
+  // `gather` writes a row of `paths` numbers for each input, wherever the callback wants them. Each
+  // output is such a row too, and those lie `stride` apart.
+  using Gather = std::function<void(double* inputs)>;
   using Callback =
-      std::function<void(const double* inputs, Index paths, double* outputs, Index stride)>;
+      std::function<void(const Gather& gather, Index paths, double* outputs, Index stride)>;
 
+  // With one input fewer than the tile has, it is not given the time.
   BatchFunction(Callback callback, Index inputs, Index outputs)
       : callback_(std::move(callback)), inputs_(inputs), outputs_(outputs) {}
   Index rows() const override { return outputs_; }
-  Index scratch() const override { return inputs_; }
   void evaluate(const Real* inputs, const Real* live, Index packs, bool, Real* rows,
-                Real* scratch) const override;
+                Real*) const override;
 
  private:
   Callback callback_;

@@ -3,7 +3,8 @@
 namespace infobound {
 namespace {
 
-constexpr Index kWidePacks = 512;
+// Rows that lay a power of two apart would crowd the same lines of the cache.
+constexpr Index kWidePacks = 500;
 
 // A larger tile shares the cost of each call among more paths, until it outgrows the cache.
 Index tile_packs(const PathPlan& plan) {
@@ -21,6 +22,7 @@ PathModel::PathModel(PathPlan plan, Index noises, Index own_rows)
       function_rows_(plan_.dimension + 1) {
   check(plan_.dimension > 0 && noises > 0, "a path needs a state and some noise");
   packs_ = tile_packs(plan_);
+  if (plan_.wide) stretch_ = Noise::kStep;
   block_ = std::max(kWidePacks, (plan_.wide ? 1 << 17 : 1 << 14) / outputs());
   for (const auto& function : plan_.functions) {
     function_rows_ += function->rows();

@@ -106,7 +106,8 @@ void SdeModel::step(Tile& shared, const Real* noise, Index stride) const {
     }
     next.store(tile.time + pack), (steps + 1.0).store(tile.steps + pack);
     const Bundle running = tile.bundle(plan_.running, pack), penalty = penalty_rate(tile, pack);
-    add(tile.total, running, dt), add(tile.penalty, penalty, dt);
+    add(tile.total, running, dt);
+    if (penalty_.scale != 0) add(tile.penalty, penalty, dt);
     if (stops) {
       dt.store(tile.own + kLastStep * packs + pack);
       running.store(tile.own + kLastRunning * packs + pack);

@@ -113,7 +113,7 @@ class Callback:
     def _vectorised(
         self, name: str, count: int, *, flat: bool
     ) -> Callable[[Floats, Floats], Floats]:
-        """From states and times to an (n, count) array."""
+        """From states and times to an (n, count) array. The caller silences NumPy's warnings."""
         if self._address:
             raise TypeError(
                 f"{name} is compiled, but here it must be an expression or a NumPy function"
@@ -122,10 +122,7 @@ class Callback:
         is_limited = (low, high) != _checks.EVERYWHERE
 
         def call(states: Floats, times: Floats) -> Floats:
-            with np.errstate(all="ignore"):
-                given = self.function(
-                    states[:, 0].copy() if flat else states, *[times] * takes_time
-                )
+            given = self.function(states[:, 0].copy() if flat else states, *[times] * takes_time)
             # Any layout will do, and this runs at every step.
             is_plain = type(given) is np.ndarray and given.dtype == float and given.flags.aligned
             values = given if is_plain else _checks.floats(given, f"the result of {name}")
@@ -191,7 +188,13 @@ def in_numpy(
 ) -> Callable[[Floats, Floats], Floats]:
     check_size(function, name, count, dimension)
     if isinstance(function, Callback):
-        return function._vectorised(name, count, flat=flat)
+        vectorised = function._vectorised(name, count, flat=flat)
+
+        def quietly(states: Floats, times: Floats) -> Floats:
+            with np.errstate(all="ignore"):
+                return vectorised(states, times)
+
+        return quietly
     if isinstance(function, Linear):
         return lambda states, _: np.asarray((function.matrix @ states.T).T + function.offset)
 

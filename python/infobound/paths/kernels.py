@@ -64,9 +64,9 @@ class _Rows:
                 # NumPy would sum a lone state in another order, and so change its last bits.
                 if rows.shape[1] == 1:
                     return on_rows(rows.repeat(2, axis=1))[:1]
-                return call(rows[:-1].T, rows[-1])
+                return call(rows[: self._dimension].T, rows[-1])
 
-            kernel = _core.python_function(on_rows, inputs, count)
+            kernel = _core.python_function(on_rows, self._dimension + function._takes_time, count)
         self._functions.append(kernel)
         self._next += count
         return list(range(self._next - count, self._next))

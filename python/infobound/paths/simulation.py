@@ -158,11 +158,13 @@ class PathExperiment:
             threads,
             _core.Workspaces(),
         )
-        step = _core.LANES * (512 if has_python else 64 * threads)
+        step = _core.LANES * (500 if has_python else 64 * threads)
         seconds = _PYTHON_SECONDS if has_python else BATCH_SECONDS
         for done, size in batches(n, step, _MOST_PASSED // (count + 5), progress, "paths", seconds):
             start = first + done
-            yield self._finished(loop.advance(start, self._given(start, size)), start, prizes)
+            with np.errstate(all="ignore"):
+                rows = loop.advance(start, self._given(start, size))
+            yield self._finished(rows, start, prizes)
 
     def _given(self, first: int, n: int) -> Floats:
         """Each path's start and horizon."""
