@@ -17,7 +17,7 @@ from .probes import Probes
 from .problem import Problem
 
 # Cycles for each unknown at which multigrid overtakes the direct solver. It is twice as many
-# for a single solve, which has no others to share the cost of finding coarse nodes.
+# where each solve must find its own coarse nodes.
 _MULTIGRID_COST = 4500
 
 
@@ -55,14 +55,14 @@ class Size:
         per_node = by_dimension[self.dimension - 1]
         return float(self.assembly_bytes + per_node * self.nodes)
 
-    def methods(self, chosen: str | None, single: bool = False) -> list[str]:
+    def methods(self, chosen: str | None, *, shared_setup: bool = True) -> list[str]:
         """The fastest first. A direct solver is not offered where it is far the slower."""
         if chosen:
             return [chosen]
         direct_cost = 3 * self.section**2 / self.width
         return (
             ["direct", "multigrid"]
-            if direct_cost < _MULTIGRID_COST * (1 + single)
+            if direct_cost < _MULTIGRID_COST * (1 if shared_setup else 2)
             else ["multigrid"]
         )
 
@@ -79,10 +79,11 @@ def choose(
     """The fastest way that fits in `memory`, beside `other_bytes`, on one thread.
 
     Without `typical` inputs, multigrid fits itself to each solve, within its set-up's memory.
+    `single` solves come one at a time, and so cannot fill the lanes.
     """
     problem = probes.problem
     size = Size(problem)
-    methods = size.methods(problem.solver, typical is None)
+    methods = size.methods(problem.solver, shared_setup=typical is not None)
     _memory.require(
         other_bytes + min(map(size.setup_bytes, methods)), memory, "setting up this problem"
     )
