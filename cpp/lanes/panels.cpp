@@ -9,10 +9,29 @@ void PanelMatrix::lay_out(const Kept& kept) {
     bool banded = top + kPanel <= rows_ && first.begin < first.end;
     for (Index k = 1; banded && k < kPanel; ++k)
       banded = kept(top + k).begin == first.begin + k && kept(top + k).end == first.end + k;
-    panels_.push_back({first.begin, kept(std::min(top + kPanel, rows_) - 1).end, banded});
+    panels_.push_back({first.begin, kept(std::min(top + kPanel, rows_) - 1).end, total, banded});
     total += (panels_.back().end - panels_.back().begin) * kPanel;
   }
   entries_.resize(total);
+}
+
+void PanelMatrix::share_repeats() {
+  double* const entries = entries_.data();
+  Index last = 0, total = 0;
+  for (Panel& panel : panels_) {
+    const std::span own(entries + panel.entries, (panel.end - panel.begin) * kPanel);
+    if (!std::equal(own.begin(), own.end(), entries + last, entries + total)) {
+      if (total < panel.entries) std::copy(own.begin(), own.end(), entries + total);
+      last = std::exchange(total, total + length(own));
+    }
+    panel.entries = last;
+  }
+}
+
+Index PanelMatrix::lead() const {
+  Index most = 0;
+  for (Index k = 1; k < length(panels_); ++k) most = std::max(most, k * kPanel - panels_[k].begin);
+  return most;
 }
 
 namespace {
@@ -46,15 +65,14 @@ IB_INLINE void add_band(Real* sums, const Real* in, const double* entry, Index b
 }  // namespace
 
 void PanelMatrix::multiply(const Real* in, double scale, Real* out) const {
-  const double* entry = entries_.data();
   for (const Panel& panel : panels_) {
+    const double* entry = entries_.data() + panel.entries;
     Real sums[kPanel];
     IB_UNROLL
     for (int row = 0; row < kPanel; ++row) sums[row] = scale != 0 ? out[row] * scale : 0.0;
     const Real* from = in + panel.begin;
     if (panel.banded) {
       add_band(sums, from, entry, panel.end - panel.begin - kPanel);
-      entry += (panel.end - panel.begin) * kPanel;
     } else {
       while (from < in + panel.end) add_column(sums, from, entry, 0, kPanel);
     }

@@ -34,6 +34,7 @@ class PanelMatrix {
       }
       panel += (all.end - all.begin) * kPanel;
     }
+    share_repeats();
   }
   template <class Entry>
   PanelMatrix(Index rows, Index columns, const Entry& entry)
@@ -45,14 +46,19 @@ class PanelMatrix {
 
   // out = scale * out + matrix * in, over padded_rows(). A zero scale ignores what `out` held.
   void multiply(const Real* in, double scale, Real* out) const;
+  // With a zero scale, the two may overlap if `in` starts at least this far past `out`.
+  Index lead() const;
 
  private:
   struct Panel {
     Index begin, end;
-    bool banded;  // each row's columns start and end one later than the last's
+    Index entries;  // where its own start
+    bool banded;    // each row's columns start and end one later than the last's
   };
 
   void lay_out(const Kept& kept);
+  // A stationary field's banded factor soon repeats, and one copy of that stays in the cache.
+  void share_repeats();
 
   Index rows_, columns_;
   std::vector<Panel> panels_;
