@@ -2,7 +2,9 @@
 
 import csv
 import gzip
+import io
 import math
+import re
 
 import numpy as np
 import openpyxl
@@ -13,7 +15,7 @@ from hypothesis import strategies as st
 
 import infobound as ib
 from infobound import _core
-from infobound.files import layout, numbers, plain_rows
+from infobound.files import numbers
 from infobound.files.table import Table
 
 ROWS = [
@@ -180,6 +182,9 @@ def test_declared_remedies(tmp_path):
         ("x,y,k\n-,-,-\n2,3,4\n5,6,7\n", "row 2 of 'x' is '-'"),
         ("id,x,y,k\n1,1,2,3\n2,4,5,6\nStd Dev,5,7,9\n", "row 4 is a summary"),
         ('x;y;k;note\n1;2;3;"\n4;5;6;"dry"\n7;8;9;\n', "row 2 cannot be read"),
+        ('x,y,k,a,b,c\n1,2,3,a,b,"c\n4,5,6,a,b,c\n', "row 2 cannot be read"),
+        ('x, y, k, note\n1, 2, 3, "\n4, 5, 6, a\n7, 8, 9, "\n', "row 2 cannot be read"),
+        ("x;y;k\n" + "1;2;3\n" * 60 + "1;2;2.500\n", "could mean 2.5 or 2500"),
         ("", "holds no numbers"),
         (gzip.compress(text().encode()), "not a text file"),
     ],
@@ -247,42 +252,55 @@ def test_a_matrix_whose_lines_are_longer_than_a_block(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "head",
+    ("content", "names", "numeric", "last"),
     [
-        "x,y,k\n" + "1.5,2,3\n" * 60,
-        "Site\n\nname;k\n" + "W 1;2,5\n" * 60,
-        "name,k\n" + "W,2.5\n" * 60 + "7,2.5\n",
-        "x;k\n" + "1;2\n" * 60 + "1;2,5\n",
-        "x;k\n" + "1;2\n" * 60 + "1;2.500\n",
-        "x,k,\n" + "1.5,2,\n" * 60 + "1.5,2,3\n",
-        "0 1\n" + "1 2\n" * 15 + "1 2.5\n",
-        "Site\nrun 3\n\nsouth\nq\n" + "824,03\n" * 60,
-        "Site\nrun 3\n\nsouth\n" + "117,49 0 0\n" * 60,
-        "461,269;\n" * 60 + "1,270;dry\n",
+        ("Site\n\nname;k\n" + "W 1;2,5\n" * 60, ["name", "k"], [False, True], 2.5),
+        ("name,k\n" + "W,2.5\n" * 60 + "7,2.5\n", ["name", "k"], [True, True], 2.5),
+        ("x;k\n" + "1;2\n" * 900 + "1;2,5\n", ["x", "k"], [True, True], 2.5),
+        ("x,k,\n" + "1.5,2,\n" * 60 + "1.5,2,3\n", ["x", "k", ""], [True] * 3, 2),
+        ("0 1\n" + "1 2\n" * 15 + "1 2.5\n", ["0", "1"], [True, True], 2.5),
+        ("0 1\n" + "1 2\n" * 15, ["", ""], [True, True], 2),
+        ("Site\n\nsouth\n" + "117,49 0,5\n" * 60, ["", ""], [True, True], 0.5),
+        ('"East\nm","K\nm/d"\n1,2\n', ["East m", "K m/d"], [True, True], 2),
     ],
     ids=[
-        "plain",
         "names",
         "late number",
         "late comma",
-        "late thousands",
         "late column",
         "counting",
-        "one column",
+        "not counting",
         "blanks",
-        "late note",
+        "wrapped header",
     ],
 )
-def test_a_glance_finds_the_layout_that_the_whole_head_would(head, monkeypatch):
-    def found():
-        try:
-            return plain_rows.layout_of(layout.head_of(head), None, None, None, 1)
-        except ValueError as error:
-            return str(error)
+def test_every_row_of_the_head_bears_on_the_layout(content, names, numeric, last, tmp_path):
+    (tmp_path / "a.csv").write_text(content)
+    values, table = column(tmp_path / "a.csv", 1)
+    assert (table.names, table.numeric, values[-1]) == (names, numeric, last)
 
-    at_a_glance = found()
-    monkeypatch.setattr(plain_rows, "_GLANCES", ())
-    assert at_a_glance == found()
+
+@given(
+    st.lists(st.lists(st.text('1.,; \t\n"x\xa0\u3000\xe9', max_size=4), max_size=3), max_size=4),
+    st.sampled_from(",;\t"),
+    st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+)
+def test_rows_are_read_as_the_csv_module_wrote_them(rows, separator, quoting):
+    file, expected = io.StringIO(), []
+    writer = csv.writer(file, delimiter=separator, quoting=quoting, lineterminator="\n")
+    for row in rows:
+        cells = [cell.strip() for cell in row]
+        expected.append((file.getvalue().count("\n") + 1, cells * (any(cells) or row == [""])))
+        writer.writerow(row)
+    found = _core.Rows(file.getvalue(), separator, 1)
+    assert list(map(found.row, range(len(found)))) == expected
+    assert not found.unclosed
+
+
+def test_every_blank_that_python_knows_is_trimmed():
+    for letter in set(map(chr, range(1, 0x3100))) - set('\n",'):
+        cell = f"{letter}{letter}1{letter}"
+        assert _core.Rows(cell, ",", 1).row(0)[1] == [cell.strip()]
 
 
 @given(
@@ -307,9 +325,33 @@ def test_plain_numbers_agree_with_python_or_are_declined(content):
         assert quick.tolist() == list(map(float, content.split()))
 
 
-@given(st.text("019.,eD-+ '\xa0\N{MINUS SIGN}<=", max_size=8) | st.just("1e999"))
-def test_a_datum_is_a_number_or_a_limit(cell):
-    assert numbers.is_datum(cell) == bool(numbers.is_number(cell) or numbers.detection_limit(cell))
+PIECES = [*"0159.,eD-+ '\xa0\u2019\N{MINUS SIGN}", "000", "123", ",456", ".456", " 456"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=6).map("".join), st.permutations(".,"))
+def test_numbers_follow_their_grammar(cell, marks):
+    mark, other = marks
+    spelt = cell.replace("\N{MINUS SIGN}", "-").replace("D", "e")
+    groupers = f"[{other} '\xa0\u2019]"
+    whole = rf"\d+|[1-9]\d?\d?(?P<by>{groupers})\d{{3}}((?P=by)\d{{3}})*"
+    fits = re.fullmatch(rf"[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?", spelt)
+    value = float(re.sub(groupers, "", spelt).replace(mark, ".")) if fits else math.inf
+    assert numbers.parse(cell, mark) == (value if math.isfinite(value) else None)
+    assert not fits or (_core.is_datum(cell) and _core.detection_limit(f"<= {cell}") == cell)
+
+
+def test_what_stands_for_a_number():
+    data = "NaN -Inf #N/A n.d. Failed #DIV/0! #NAME? ? *** TRUE \u22655 1e999"
+    others = " - . e5 name nano #7 #! < <x 1e 1.2.3 x*"
+    assert all(map(_core.is_datum, data.split()))
+    assert not any(map(_core.is_datum, others.split(" ")))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("name", ["H\xf6he\u20ac", "\u20ac", "\xb5S\xa0\xb0C", "\u2019\xb0C"])
+def test_a_name_keeps_its_letters(name, encoding, tmp_path):
+    (tmp_path / "a.csv").write_text(f"{name},k\n" + "1.5,2\n" * 3, encoding)
+    assert column(tmp_path / "a.csv")[1].names == [name, "k"]
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False))

@@ -7,7 +7,6 @@ import os
 import sys
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 from . import _checks
 
@@ -30,6 +29,8 @@ def available(stated: float) -> float:
 
 @cache
 def _installed() -> float:
+    from pathlib import Path  # It is slow to load.
+
     limits = [math.inf]
     with suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from .._version import __version__
 from .common import FAILED, INTERRUPTED, MISTAKE, ranks, tell
@@ -34,10 +37,27 @@ def parser(command: str | None = None) -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     top.add_argument("--version", action="version", version=f"infobound {__version__}")
-    commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = top.add_subparsers(
+        title="commands", prog="infobound", metavar="COMMAND", required=True
+    )
     for module in [name for name, held in _MODULES.items() if command in held] or _MODULES:
         importlib.import_module(f".{module}", __name__).add_to(commands)
     return top
+
+
+@contextmanager
+def _sparing_the_collector() -> Iterator[None]:
+    """Modules last as long as the process, so it is no use to search them for garbage, either as
+    they load or at its end. That would take a fifth of a short command's time."""
+    atexit.register(gc.freeze)
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -45,7 +65,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:] if arguments is None else arguments
-    options = parser(*arguments[:1]).parse_args(arguments)
+    with _sparing_the_collector():
+        options = parser(*arguments[:1]).parse_args(arguments)
     try:
         with ranks(wanted="checkpoint" in options) as (leads, options.executor):
             code = int(options.command(options) or 0) if leads else 0

@@ -6,14 +6,16 @@ import itertools
 import warnings
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._checks import Floats
 from .._extras import needs
 from .layout import Row, Stored
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 WORKBOOKS = (".xlsx", ".xlsm")
 MOST_UNPACKED = 2**32

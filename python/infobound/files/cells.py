@@ -55,12 +55,13 @@ def read_cells(
         files: a list to which every file that is read is added.
     """
     file, shape = text.existing(path), tuple(shape)
-    guess = "spe10" if file.stem.lower() == "spe_perm" else _BY_SUFFIX.get(file.suffix.lower())
+    suffix = file.suffix.lower()
+    guess = "spe10" if file.stem.lower() == "spe_perm" else _BY_SUFFIX.get(suffix)
     kind = _checks.choice(format or guess or "matrix", "format", FORMATS)
     files = [] if files is None else files
     files.append(file)
     try:
-        if file.suffix.lower() == ".asc":
+        if suffix == ".asc":
             raise ValueError("an ESRI raster's header is not read; save its numbers alone, as .txt")
         if (sheet or decimal) and kind not in ("matrix", "gslib"):
             raise ValueError("sheet and decimal are for tables; leave them out")
@@ -129,7 +130,7 @@ def _columns(table: Table, key: str | int | None, listed: bool) -> list[int]:
     if key is not None:
         return [table.column(key)]
     if listed and len(table.names) > 1:
-        raise ValueError(f"state key = one of its columns: {table.listed(range(len(table.names)))}")
+        raise ValueError(f"state key = one of its columns: {table.listed()}")
     return list(range(len(table.names)))
 
 
@@ -147,7 +148,7 @@ def _listed(values: Floats, shape: tuple[int, ...], several: bool) -> Floats:
     cells = math.prod(shape)
     if len(values) % cells or (len(values) > cells and not several):
         raise ValueError(f"it has {len(values):,} values, but the grid has {cells:,} cells")
-    found = np.moveaxis(values.reshape(-1, *shape[::-1]).T, -1, 0)
+    found = values.reshape(-1, *shape[::-1]).transpose(0, *range(len(shape), 0, -1))
     return found if several else found[0]
 
 

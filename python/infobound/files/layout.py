@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import csv
 import itertools
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from .. import _core
+from .._core import Census, is_datum
 from . import numbers
 from .text import FEW_LINES
 
 BLANKS = " "
 MOST_COLUMNS = 2**17
-# The cells and rows that decide a layout.
-_CELLS, _ROWS, _FEW_ROWS = 5000, 1000, 300
-_UNITS_ROW = re.compile(
-    r"[\[(].*[\])]|-|%|(k?m|cm|mm|ft|m?d|darcy|s|day|l)(\^?[23\u00b2\u00b3])?(/\w+)*",
-    re.I,
-)
+# The characters and rows that decide a layout.
+_LETTERS, _ROWS, _FEW_ROWS = 100_000, 1000, 300
+_FILLED_LINE, _GSLIB_COUNT = re.compile(r"\S.*"), re.compile(r"[1-9]\d{0,3}(\s+[-+.\deE]+)*")
+_UNITS_ROW = r"(?i)[\[(].*[\])]|-|%|(k?m|cm|mm|ft|m?d|darcy|s|day|l)(\^?[23\u00b2\u00b3])?(/\w+)*"
 
 
 class Stored(str):
@@ -49,162 +47,169 @@ class Layout(NamedTuple):
 
 def split(text: str, separator: str, first: int = 1) -> Iterator[Row]:
     """Every row of the text. An empty one has no cells, unless it is a lone pair of quotes."""
-    lines = _lines(text, separator)
-    reader, number = csv.reader(lines, delimiter=separator, skipinitialspace=True), first
-    try:
-        for cells in reader:
-            cells = list(map(str.strip, cells))
-            if first + reader.line_num > number + 1 and _are_rows(
-                lines[number - first : reader.line_num], separator, len(cells)
-            ):
-                raise csv.Error("a quotation mark takes in the rows below it")
-            kept = any(cells) or lines[number - first] == '""'
-            yield Row(number, cells if kept else [])
-            number = first + reader.line_num
-    except csv.Error as error:
+    rows = _core.Rows(text, separator, first)
+    _refuse_quotes(rows.runaway or rows.unclosed)
+    return _each(rows)
+
+
+def _each(rows: _core.Rows) -> Iterator[Row]:
+    return map(Row._make, map(rows.row, range(len(rows))))
+
+
+def _refuse_quotes(row: int) -> None:
+    if row:
         raise ValueError(
-            f"row {number} cannot be read: {error}; close or remove its quotation marks"
-        ) from None
-
-
-def _are_rows(lines: list[str], separator: str, width: int) -> bool:
-    """Whether the lines that a quoted cell joins are rows of their own. If they are one row, then
-    its first line or its last can hold most of its numbers, but not both."""
-    first, *between, last = (
-        sum(map(numbers.is_number, line.split(separator))) > width / 2 for line in lines
-    )
-    return any(between) or (first and last)
-
-
-def columns_of(text: str, separator: str) -> list[tuple[str, ...]]:
-    """Of text whose rows are known to be whole. Its cells may have blanks around them."""
-    rows = csv.reader(_lines(text, separator), delimiter=separator, skipinitialspace=True)
-    try:
-        return list(zip(*rows, strict=True))
-    except csv.Error as error:
-        raise ValueError(error) from None
-
-
-def _lines(text: str, separator: str) -> list[str]:
-    if separator == BLANKS:
-        return list(map(str.strip, text.replace("\t", " ").removesuffix("\n").split("\n")))
-    return text.removesuffix("\n").split("\n")
+            f"row {row} cannot be read: a quotation mark takes in the rows below it; close or "
+            "remove its quotation marks"
+        )
 
 
 def is_comment(row: Row) -> bool:
-    """A row that starts "#7" and goes on with numbers may be a well of that name."""
-    if not (first := row.cells[0]).startswith("#"):
-        return False
-    rest = row.cells[1:]
-    named = first[1:2].strip() and 2 * sum(map(numbers.is_number, rest)) > len(rest)
-    return not (named or numbers.is_datum(first))
+    return row.cells[0].startswith("#") and _core.is_comment(row.cells)
 
 
 def head_of(text: str) -> str:
     """Enough of the first lines to decide a layout."""
-    count = min(max(text.count("\n", 0, _CELLS * 20) + 1, FEW_LINES), _ROWS)
-    return "\n".join(text.split("\n", count)[:count])
+    head = _core.first_lines(text, _ROWS)
+    if len(head) <= _LETTERS:
+        return head
+    return _core.first_lines(head, max(head.count("\n", 0, _LETTERS) + 1, FEW_LINES))
 
 
 def separator_of(head: str, mark: str | None) -> str:
-    if declared := re.match(r'"?sep=(.)', head):
+    if declared := re.match(r'"?sep=([\0-\t\v-\x7f])', head):
         return declared[1]
-    head = "\n".join(head.split("\n", _FEW_ROWS)[:_FEW_ROWS])
-    # Every separator that does not occur leaves the lines whole, so one of them stands for all.
-    absent = [each for each in "\t;|," if each not in head]
-    rows = {
-        each: _data_rows(head, each)
-        for each in ("\t", ";", "|", ",", BLANKS)
-        if each not in absent[1:]
-    }
-    widths = Counter({each: _usual_width(found) for each, found in rows.items()})
-    for each in "\t;|":
-        if widths[each] > 1 and 2 * len(rows[each]) > max(map(len, rows.values())):
+    head = _core.first_lines(head, _FEW_ROWS)
+    tried = [each for each in "\t;|," if each in head] + [BLANKS]
+    # A separator that does not occur leaves the lines whole, which has a vote as well.
+    if len(tried) < 5 and (" " in head or "\t" in head):
+        tried.append("\n")
+    found = {each: _census(head, each) for each in tried}
+    parting = [each for each, census in found.items() if census.width > 1]
+    for each in parting:
+        if each in "\t;|" and all(2 * found[each].count > other.count for other in found.values()):
             return each
-    spaced = rows[BLANKS][-len(rows[BLANKS]) * 9 // 10 :]
-    if not spaced or not all(numbers.is_datum(cell) for row in spaced for cell in row.cells):
-        return "," if widths[","] > 1 or widths[BLANKS] < 2 else BLANKS
-    if widths[BLANKS] > 1 or not any("," in row.cells[0] for row in spaced):
+    spaced = found[BLANKS]
+    if not (spaced.count and spaced.only_data):
+        return "," if "," in parting or BLANKS not in parting else BLANKS
+    if BLANKS in parting or not spaced.with_comma:
         return BLANKS
     # Each line is like "1,5": one number, or two.
-    above = [row for row in split(head, ",") if row.cells and row.number < rows[BLANKS][0].number]
+    above = [row for row in split(_core.first_lines(head, spaced.first - 1), ",") if row.cells]
     if mark == "," or (above and len(above[-1].cells) == 1):
         return BLANKS
     if mark == "." or above or head.startswith(",0\n"):
         return ","
     raise ValueError(
-        f"{spaced[0].cells[0]!r} could be one number or two; add a header, or state the decimal "
+        f"{spaced.with_comma!r} could be one number or two; add a header, or state the decimal "
         'mark, as decimal = "," or "."'
     )
+
+
+def _census(head: str, separator: str) -> Census:
+    rows = _core.Rows(head, separator, 1)
+    # The right separator must still win, so that a stray quotation mark gets the blame.
+    return _census(head.replace('"', ""), separator) if rows.runaway else Census(rows, 1)
 
 
 def gslib_names(head: str) -> tuple[list[str], int] | None:
     """A GSLIB file has a title, a count, that many names, and then rows of that many numbers.
     Returns the names and the row where the numbers start."""
-    lines = ((k, line.strip()) for k, line in enumerate(head.split("\n"), 1) if line.strip())
-    for _, line in itertools.islice(lines, 5):
-        if not re.fullmatch(r"[1-9]\d{0,3}(\s+[-+.\deE]+)*", line):
+    lines = _FILLED_LINE.finditer(head)
+    for line in itertools.islice(lines, 5):
+        if not _GSLIB_COUNT.fullmatch(line[0].rstrip()):
             continue
-        count = int(line.split()[0])
-        names, data = list(itertools.islice(lines, count)), list(itertools.islice(lines, 1))
+        count = int(line[0].split()[0])
+        names, data = (
+            [each[0].rstrip() for each in itertools.islice(lines, count)],
+            next(lines, None),
+        )
         if (
             data
-            and len(data[0][1].split()) == count
-            and not any(numbers.is_datum(name.split()[0]) for _, name in names)
+            and len(data[0].split()) == count
+            and not any(is_datum(name.split()[0]) for name in names)
         ):
-            return [re.split(r"\s{2,}|\t", name)[0] for _, name in names], data[0][0]
+            start = head.count("\n", 0, data.start()) + 1
+            return [re.split(r"\s{2,}|\t", name)[0] for name in names], start
         return None
     return None
 
 
-def layout_of(
-    rows: Sequence[Row], separator: str | None, mark: str | None, names: list[str] | None = None
+def of_text(
+    head: str, separator: str, mark: str | None, names: list[str] | None, start: int
 ) -> Layout:
-    """`separator` is None for a spreadsheet. With `names`, the rows are all data."""
-    rows = [row for row in rows if row.cells]
-    body = [row for row in rows if not is_comment(row) and any(map(numbers.is_datum, row.cells))]
-    if not body:
+    """From row `start` on. With `names`, those rows are all data."""
+    rows = _core.Rows(head.split("\n", start - 1)[-1], separator, start)
+    _refuse_quotes(rows.runaway)
+    return _layout(rows, lambda: _each(rows), separator, mark, names)
+
+
+def of_sheet(rows: list[Row], mark: str | None) -> Layout:
+    # A stored number says nothing of the mark in the cells of text.
+    masked = [(k, ["0" if type(cell) is Stored else cell for cell in cells]) for k, cells in rows]
+    return _layout(_core.Rows(masked), lambda: iter(rows), None, mark, None)
+
+
+def _layout(
+    counted: _core.Rows,
+    rows: Callable[[], Iterator[Row]],
+    separator: str | None,
+    mark: str | None,
+    names: list[str] | None,
+) -> Layout:
+    """The core counts all the rows. Here, only those down to the first of data are looked at."""
+    body = Census(counted, 1)
+    if not body.count:
         raise ValueError("it holds no numbers; check that it is the right file, or sheet")
-    width = len(names) if names else _usual_width(body)
+    width = len(names) if names else body.width
     if width > MOST_COLUMNS:
         raise ValueError(f"it has {width:,} columns, and the most is {MOST_COLUMNS:,}")
-    held = {
-        row.number: [k for k, cell in enumerate(row.cells) if numbers.is_datum(cell)]
-        for row in body
-    }
-    counts = Counter(itertools.chain.from_iterable(held.values()))
-    usual = [k for k, count in counts.items() if 2 * count > len(body)] or list(counts)
-
-    def is_data(row: Row) -> bool:
-        found = sum(k < len(row.cells) and numbers.is_datum(row.cells[k]) for k in usual)
-        fits = (
-            len(row.cells) == width or separator != BLANKS or all(map(numbers.is_datum, row.cells))
-        )
-        return 2 * found >= len(usual) and fits and not _is_counting(row, body)
-
-    start = rows[0].number if names else next((row for row in body if is_data(row)), body[0]).number
+    start = next(rows()).number if names else _start(rows, body, separator)
+    above = [
+        row for row in itertools.takewhile(lambda row: row.number < start, rows()) if row.cells
+    ]
     # Failed runs may come first: rows with some numbers, or only dashes, under a whole header.
-    whole = [row for row in rows if row.number < start and sum(map(bool, row.cells)) == width]
+    whole = [row for row in above if sum(map(bool, row.cells)) == width]
     while len(whole) > 1 and (
         any(map(numbers.is_number, whole[-1].cells)) or set(whole[-1].cells) == {"-"}
     ):
         start = whole.pop().number
-    above = [row for row in rows if row.number < start and not row.cells[0].startswith("sep=")]
+    above = [row for row in above if row.number < start and not row.cells[0].startswith("sep=")]
     names, used = (names, 0) if names else _header(above, width, separator)
-    data = [row for row in rows if row.number >= start and not is_comment(row)]
-    cells = [cell for row in data for cell in row.cells if not isinstance(cell, Stored)]
-    if mark is None:
-        mark = numbers.decimal_mark(cells[: 5 * _CELLS], points_are_usual=separator != ";")
-    filled = {k for row in data for k in held.get(row.number, ())}
+    data = body if start <= body.first else Census(counted, start)
     titles = [row.number for row in above[: len(above) - used] if not is_comment(row)]
-    return Layout(
-        names,
-        [k in filled for k in range(len(names))],
-        start,
-        mark,
-        titles,
-        2 * sum(row.cells[0].startswith("#") for row in data) > len(data),
-    )
+    numeric = list(map(bool, data.data + [0] * len(names)))[: len(names)]
+    return Layout(names, numeric, start, mark or _mark(data, separator), titles, data.hashed)
+
+
+def _start(rows: Callable[[], Iterator[Row]], body: Census, separator: str | None) -> int:
+    """The first row with data in half of the columns that usually have them."""
+    counts = list(enumerate(body.data))
+    usual = [k for k, n in counts if 2 * n > body.count] or [k for k, n in counts if n]
+    for row in rows():
+        if row.number < body.first or not row.cells or is_comment(row):
+            continue
+        held = list(map(is_datum, row.cells))
+        if (
+            2 * sum(held[k] for k in usual if k < len(held)) >= len(usual)
+            and (separator != BLANKS or len(held) == body.width or all(held))
+            and not (row.number == body.first and _is_counting(row, rows))
+        ):
+            return row.number
+    return body.first
+
+
+def _mark(data: Census, separator: str | None) -> str:
+    """The one that more cells need. If none needs either, "1,234" is still ambiguous."""
+    doubtful = data.doubtful if separator == ";" else data.doubtful_comma
+    if doubtful and not (data.need_point or data.need_comma):
+        readings = " or ".join(
+            f"{float(_core.plain_spelling(doubtful, mark) or 0):.10g}" for mark in numbers.MARKS
+        )
+        raise ValueError(
+            f'{doubtful!r} could mean {readings}; state the decimal mark, as decimal = "," or "."'
+        )
+    return "," if data.need_comma > data.need_point else "."
 
 
 def _header(
@@ -212,13 +217,13 @@ def _header(
 ) -> tuple[list[str], int]:
     """The columns' names, and how many of the last rows above the data gave them."""
     for used, row in enumerate(above[::-1], 1):
-        cells = [row.cells[0].lstrip("#% "), *row.cells[1:]]
+        cells = [cell.replace("\n", " ") for cell in (row.cells[0].lstrip("#% "), *row.cells[1:])]
         if separator == BLANKS:
             cells = [cell for cell in cells if cell]
             cells = [" ".join(cells)] if width == 1 else cells
         named = sum(map(bool, cells))
         may_be_units = unit_rows and used == 1 < len(above)
-        if may_be_units and all(_UNITS_ROW.fullmatch(cell) for cell in cells if cell):
+        if may_be_units and all(re.fullmatch(_UNITS_ROW, cell) for cell in cells if cell):
             names, more = _header(above[:-1], width, separator, unit_rows - 1)
             bracketed = "".join(cells).startswith(("[", "("))
             if more and (width > 1 or (len(names[0].split()) == 1 and bracketed)):
@@ -240,27 +245,13 @@ def _header(
     return [""] * width, 0
 
 
-def _is_counting(row: Row, body: Sequence[Row]) -> bool:
+def _is_counting(row: Row, rows: Callable[[], Iterator[Row]]) -> bool:
     """pandas names columns 0, 1, 2 by default."""
     cells = row.cells[row.cells[0] == "" :]
-    counts = len(row.cells) > 1 and cells == [str(k) for k in range(len(cells))]
-    whole = all(cell.isdigit() for each in body[1:20] for cell in each.cells[-len(cells) :])
-    return counts and row is body[0] and (not whole or not row.cells[0])
-
-
-def _data_rows(head: str, separator: str) -> list[Row]:
-    try:
-        rows = [row for row in split(head, separator) if row.cells and not is_comment(row)]
-    except ValueError:
-        # The right separator must still win, so that the stray quotation mark gets the blame.
-        return _data_rows(head.replace('"', ""), separator) if '"' in head else []
-    return [row for row in rows if any(map(numbers.is_datum, row.cells))]
-
-
-def _usual_width(rows: Sequence[Row]) -> int:
-    """Separators at the end of every row make no column."""
-    if not rows:
-        return 0
-    usual = Counter([len(row.cells) for row in rows[::-1]]).most_common(1)[0][0]
-    filled = (k for k in range(usual, 1, -1) if any(any(row.cells[k - 1 : k]) for row in rows))
-    return next(filled, 1)
+    if len(row.cells) < 2 or any(cell != str(k) for k, cell in enumerate(cells)):
+        return False
+    body = (
+        each.cells for each in rows() if any(map(is_datum, each.cells)) and not is_comment(each)
+    )
+    below = (cell for each in itertools.islice(body, 1, 20) for cell in each[-len(cells) :])
+    return not row.cells[0] or not all(map(str.isdigit, below))

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -14,79 +13,18 @@ from .. import _core
 from .._checks import Floats
 
 MARKS = (".", ",")
-# Spaces of several widths, and apostrophes, which also group thousands.
-_SPACES, _MINUS = " \u00a0\u202f\u2009'\u2019", "\N{MINUS SIGN}"
-_PATTERNS = {
-    mark: re.compile(
-        rf"[-+{_MINUS}]?(?:(?:\d+|[1-9]\d{{0,2}}([{other}{_SPACES}])\d{{3}}(?:\1\d{{3}})*)"
-        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eEdD][-+{_MINUS}]?\d+)?",
-        re.ASCII,
-    )
-    for mark, other in (MARKS, MARKS[::-1])
-}
-_PLAIN = {
-    mark: str.maketrans(f"{mark}dD{_MINUS}", ".ee-", other + _SPACES)
-    for mark, other in (MARKS, MARKS[::-1])
-}
-_TRUTHS = {"true": 1.0, "false": 0.0}
-_CENSORED = re.compile(r"[<>\N{LESS-THAN OR EQUAL TO}\N{GREATER-THAN OR EQUAL TO}]=?\s*(.+)")
-_ABSENT = re.compile(
-    r"[-+]?(nan|inf|infinity)|#?n/?a|n\.a\.|n\.?d\.?|null|none|fail(ed)?|diverged|crashed|timeout|"
-    r"#[a-z/0]+[!?]|\?|\*+",
-    re.I,
-)
-# One match settles most cells. Only those in the group "doubt" need a closer look.
-_DATUM = re.compile(
-    rf"-?[0-9]{{1,99}}(?:\.[0-9]*)?|{'|'.join(_TRUTHS)}|{_ABSENT.pattern}"
-    rf"|(?P<doubt>[-+{_MINUS}.,0-9][-+{_MINUS}.,0-9{_SPACES}ed]*|{_CENSORED.pattern})",
-    re.I,
-)
 _NINES = [10.0**k - 1 for k in range(3, 9)]
 _HUGE = [1e20, 1e21, 1e30, 1e31, 1e32, 1e35, 1e38, 1.70141e38, 3.4028235e38, 9.96921e36]
 
 
 def parse(text: str, mark: str) -> float | None:
     """With this decimal mark; None if it is no number. Digits may be grouped in thousands."""
-    if _PATTERNS[mark].fullmatch(text):
-        value = float(text.translate(_PLAIN[mark]))
-        return value if math.isfinite(value) else None
-    return _TRUTHS.get(text.lower())
+    plain = _core.plain_spelling(text, mark)
+    return value if plain and math.isfinite(value := float(plain)) else None
 
 
 def is_number(text: str) -> bool:
     return parse(text, ".") is not None or parse(text, ",") is not None
-
-
-def detection_limit(text: str) -> str | None:
-    """The number in a censored value, such as "<0.1"."""
-    match = _CENSORED.fullmatch(text)
-    return match[1] if match and is_number(match[1]) else None
-
-
-def is_datum(text: str) -> bool:
-    """Whether it is a number or stands for one, and so is not part of a title or a header."""
-    if not (match := _DATUM.fullmatch(text)):
-        return False
-    return not match["doubt"] or is_number(text) or bool(detection_limit(text))
-
-
-def decimal_mark(cells: Iterable[str], *, points_are_usual: bool) -> str:
-    """The one that more cells need. If none needs either, "1,234" is still ambiguous."""
-    needed, doubtful = dict.fromkeys(MARKS, 0), None
-    for text in cells:
-        if "." not in text and "," not in text:
-            continue
-        by_point, by_comma = parse(text, "."), parse(text, ",")
-        if (by_point is None) != (by_comma is None):
-            needed[MARKS[by_point is None]] += 1
-        elif by_point != by_comma and ("," in text or not points_are_usual):
-            doubtful = doubtful or text
-    if doubtful and not any(needed.values()):
-        readings = " or ".join(f"{parse(doubtful, mark):.10g}" for mark in MARKS)
-        raise ValueError(
-            f'{doubtful!r} could mean {readings}; state the decimal mark, as decimal = "," or "."'
-        )
-    return max(MARKS, key=needed.__getitem__)
 
 
 def looks_like_a_code(values: Floats, genuine: Sequence[float] = ()) -> NDArray[np.bool_]:

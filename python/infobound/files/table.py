@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import itertools
 import math
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .. import _checks
-from .._atomic import PathLike
+from .. import _checks, _core
 from .._checks import Floats, Indices
-from . import binary, layout, numbers, plain_rows, text
+from . import binary, layout, numbers, text
 from .layout import BLANKS, Layout, Row, Stored
 
+if TYPE_CHECKING:
+    from .._atomic import PathLike
+
 _TAIL = 2000
-_SUMMARY = re.compile(
-    r"((grand |sub)?total|sum|(geo\w* ?)?mean|average|avg|median|min(imum)?|max(imum)?|count"
-    r"|variance|sd|std?\.? ?(dev\w*)?|standard deviation)s?[.:]?",
-    re.I,
+_SUMMARY = (
+    r"(?i:((grand |sub)?total|sum|(geo\w* ?)?mean|average|avg|median|min(imum)?|max(imum)?|count"
+    r"|variance|sd|std?\.? ?(dev\w*)?|standard deviation)s?[.:]?)"
 )
 
 
@@ -39,7 +41,6 @@ class Table:
 
     Attributes:
         names: of the columns; empty for those without one.
-        plain_names: the same, without letter case and punctuation.
         numeric: whether each column holds any numbers.
         length: the number of rows, if the file states it.
     """
@@ -56,7 +57,7 @@ class Table:
         self.length: int | None = None
         self._blank_rows = self._trailing_blanks = 0
         self._first: list[str | list[Row]] = []
-        self._separator, suffix = separator, Path(path).suffix.lower()
+        self._separator, suffix = separator, os.path.splitext(path)[1].lower()
         if decimal is not None:
             _checks.choice(decimal, "decimal mark", numbers.MARKS)
         if separator is not None and (
@@ -78,13 +79,12 @@ class Table:
             elif suffix in binary.WORKBOOKS:
                 self._source = sheets = binary.sheet_rows(text.existing(path), sheet)
                 self._first.append(rows := next(sheets, []))
-                self._layout = layout.layout_of(rows, None, decimal)
+                self._layout = layout.of_sheet(rows, decimal)
             else:
                 self._source = blocks = text.blocks(path)
                 self._first.append(block := next(blocks, ""))
-                self._layout = self._text_layout(layout.head_of(block), decimal)
+                self._layout = self._text_layout(layout.head_of(block), decimal, suffix)
         self.names, self.numeric = self._layout.names, self._layout.numeric
-        self.plain_names = list(map(plain, self.names))
 
     def __enter__(self) -> Table:
         return self
@@ -92,18 +92,19 @@ class Table:
     def __exit__(self, *_: object) -> None:
         self._source.close()
 
+    @cached_property
+    def plain_names(self) -> list[str]:
+        return list(map(plain, self.names))
+
     @property
     def notes(self) -> list[str]:
         """What was passed over, in the rows that have been read."""
-        titles, found = self._layout.titles, []
+        name, titles, found = os.path.basename(self.path), self._layout.titles, []
         if titles:
-            found.append(
-                f"{Path(self.path).name}: the text down to row {titles[-1]} was taken as a title."
-            )
+            found.append(f"{name}: the text down to row {titles[-1]} was taken as a title.")
         if self._blank_rows:
             found.append(
-                f"{Path(self.path).name}: {self._blank_rows:,} empty row(s) among the values were "
-                "passed over."
+                f"{name}: {self._blank_rows:,} empty row(s) among the values were passed over."
             )
         return found
 
@@ -131,12 +132,10 @@ class Table:
 
         close = [names.index(each) for each in difflib.get_close_matches(key, names, 1)]
         advice = f"did you mean {self.label(close[0])!r}?" if close else "give a name or a number."
-        raise ValueError(
-            f"{self.path} has no column {wanted!r}; {advice} It has "
-            f"{self.listed(range(len(names)))}"
-        )
+        raise ValueError(f"{self.path} has no column {wanted!r}; {advice} It has {self.listed()}")
 
-    def listed(self, columns: Sequence[int], joint: str = ", ") -> str:
+    def listed(self, columns: Sequence[int] | None = None, joint: str = ", ") -> str:
+        columns = range(len(self.names)) if columns is None else columns
         shown = (
             f"{k + 1} {self.names[k][:60]!r}" if self.names[k] else f"{k + 1} (no name)"
             for k in columns[:20]
@@ -179,50 +178,59 @@ class Table:
             return (
                 f"{where} is {cell!r}, but other rows have the decimal mark {self._layout.mark!r}"
             )
-        if numbers.detection_limit(cell):
+        if _core.detection_limit(cell):
             return f"{where} is censored ({cell!r})"
         return f"{where} is {cell[:40]!r}, not a finite number" if cell else f"{where} is empty"
 
-    def _text_layout(self, head: str, mark: str | None) -> Layout:
+    def _text_layout(self, head: str, mark: str | None, suffix: str) -> Layout:
         names, start = layout.gslib_names(head) or (None, 1)
         # A column that goes "q", "1", "failed", "2" looks like GSLIB with one variable.
-        if (
-            names
-            and len(names) == 1
-            and Path(self.path).suffix.lower() in ("", ".csv", ".tsv", ".txt")
-        ):
+        if names and len(names) == 1 and suffix in ("", ".csv", ".tsv", ".txt"):
             names, start = None, 1
         self.is_gslib = names is not None
-        stated = self._separator or (BLANKS if names else None)
-        self._separator, found = plain_rows.layout_of(head, stated, mark, names, start)
-        return found
+        self._separator = self._separator or (BLANKS if names else layout.separator_of(head, mark))
+        return layout.of_text(head, self._separator, mark, names, start)
 
     def _parts(self, columns: list[int]) -> Iterator[Chunk | list[Row]]:
-        first, separator = 1, str(self._separator)
-        for part, following in itertools.pairwise(
-            itertools.chain(self._first, self._source, [None])
-        ):
+        first = 1
+        for part in itertools.chain(self._first, self._source):
             if isinstance(part, Chunk):
                 yield Chunk(part.rows, part.values[:, columns])
             elif isinstance(part, list):
                 yield part
-            elif part:
+            else:
                 if first == 1:
                     # The title and the header have been read.
                     first = self._layout.start
                     part = part.split("\n", first - 1)[-1]
-                # Empty rows often lie at the end, where they need not slow down the rest.
-                cut = len(part) if following else part.rfind("\n", 0, -_TAIL) + 1
-                cut = len(part) if part.count('"', cut) % 2 else cut
-                for piece in (part[:cut], part[cut:]):
-                    values = None
-                    if piece and (0 in columns or not _may_hold_totals(piece, separator)):
-                        values = plain_rows.values_of(piece, separator, self._layout, columns)
-                    if values is not None:
-                        yield Chunk(np.arange(first, first := first + len(values)), values)
-                    elif piece:
-                        yield list(layout.split(piece, separator, first))
-                        first += piece.count("\n")
+                first = yield from self._lines(part, first, columns)
+
+    def _lines(
+        self, lines: str, first: int, columns: list[int]
+    ) -> Generator[Chunk | list[Row], None, int]:
+        """Returns the number of the next line."""
+        values, rest = self._plain(lines, columns), ""
+        if values is None:
+            # Empty rows often lie at the end, where they need not slow down the rest.
+            cut = lines.rfind("\n", 0, -_TAIL) + 1
+            values = None if lines.count('"', cut) % 2 else self._plain(lines[:cut], columns)
+            rest = lines if values is None else lines[cut:]
+        if values is not None:
+            yield Chunk(np.arange(first, first := first + len(values)), values)
+        if rest:
+            yield list(layout.split(rest, str(self._separator), first))
+        return first + rest.count("\n")
+
+    def _plain(self, lines: str, columns: list[int]) -> Floats | None:
+        """None unless every row is whole, and has plain numbers in these columns."""
+        separator, commas = str(self._separator), self._layout.mark == ","
+        if not lines or "#" in lines or (commas and ("." in lines or separator == ",")):
+            return None
+        if 0 not in columns and _may_hold_totals(lines, separator):
+            return None
+        pointed = lines.replace(",", ".") if commas else lines
+        found = _core.plain_columns(pointed, separator, len(self.names), columns)
+        return None if found is None else found.reshape(-1, len(columns))
 
     def _is_data(self, row: Row) -> bool:
         if row.number < self._layout.start or (row.cells and layout.is_comment(row)):
@@ -243,9 +251,9 @@ class Table:
                     "repair it, or put text that holds the separator in quotes"
                 )
             cells = cells + [""] * (width - len(cells))
-        if cells[0].startswith("#") and not (self._layout.hashed or numbers.is_datum(cells[0])):
+        if cells[0].startswith("#") and not (self._layout.hashed or _core.is_datum(cells[0])):
             raise ValueError(f"row {row.number} could be a comment or data; delete it, or its #")
-        if _SUMMARY.fullmatch(cells[0]):
+        if re.fullmatch(_SUMMARY, cells[0]):
             raise ValueError(f"row {row.number} is a summary ({cells[0]!r}), not data; delete it")
         return [
             otherwise(cells[k], row.number, k)
@@ -269,7 +277,7 @@ class Table:
 
 def _may_hold_totals(lines: str, separator: str) -> bool:
     """Looking for the first letter beforehand makes the search six times faster."""
-    row = rf'\n[^\S\n]*+[ "]*+(?=[acgmstv])(?:{_SUMMARY.pattern})[\s"]*[\t{re.escape(separator)}]'
+    row = rf'\n[^\S\n]*+[ "]*+(?=[acgmstv]){_SUMMARY}[\s"]*[\t{re.escape(separator)}]'
     return bool(re.search(row, "\n" + lines, re.I))
 
 

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import io
 import math
+import os
+import stat
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
-from .. import _memory
-from .._atomic import PathLike
+from .. import _core, _memory
 from .._extras import needs
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from .._atomic import PathLike
 
 # Small blocks stay in the cache, and reuse one another's memory.
 _BUFFER, _BLOCK = 2**20, 2**17
@@ -22,12 +27,22 @@ STANDARD_INPUT = "-"
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
+def size_of(path: PathLike) -> int:
+    """In bytes. It refuses a path that is not a file's."""
+    try:
+        found = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        raise FileNotFoundError(f"{path} does not exist; check the path") from None
+    if stat.S_ISDIR(found.st_mode):
+        raise FileNotFoundError(f"{path} is a folder, not a file; check the path")
+    return found.st_size
+
+
 def existing(path: PathLike) -> Path:
-    found = Path(path)
-    if found.is_dir() or not found.exists():
-        what = "is a folder, not a file" if found.is_dir() else "does not exist"
-        raise FileNotFoundError(f"{found} {what}; check the path")
-    return found
+    from pathlib import Path  # It is slow to load.
+
+    size_of(path)
+    return Path(path)
 
 
 @contextmanager
@@ -36,11 +51,20 @@ def opened(path: PathLike) -> Iterator[TextIO]:
         from charset_normalizer import from_bytes
 
     piped = path == STANDARD_INPUT
-    with open(
-        sys.stdin.fileno() if piped else existing(path), "rb", _BUFFER, closefd=not piped
-    ) as raw:
+    if not piped:
+        size_of(path)
+    with open(sys.stdin.fileno() if piped else path, "rb", _BUFFER, closefd=not piped) as raw:
         assert isinstance(raw, io.BufferedReader)
-        guess = from_bytes(raw.peek(), threshold=1.0, cp_isolation=_ENCODINGS).best()
+        # These settings take the first encoding that fits the bytes. The usual ones also judge
+        # whether the text looks like prose, which is slow, and which misleads on a table.
+        guess = from_bytes(
+            raw.peek(),
+            steps=1,
+            chunk_size=1,
+            threshold=math.inf,
+            cp_isolation=_ENCODINGS,
+            preemptive_behaviour=False,
+        ).best()
         if guess is None or "\0" in str(guess):
             raise ValueError(f"{path} is not a text file; save it as CSV in UTF-8, or as .xlsx")
         encoding = "utf_8_sig" if guess.encoding in ("utf_8", "ascii") else guess.encoding
@@ -49,7 +73,7 @@ def opened(path: PathLike) -> Iterator[TextIO]:
 
 
 def read_text(path: PathLike, most_bytes: int) -> str:
-    if (size := existing(path).stat().st_size) > most_bytes:
+    if (size := size_of(path)) > most_bytes:
         raise ValueError(
             f"{path} has {size:,} bytes, but such a file can have at most {most_bytes:,}"
         )
@@ -62,10 +86,10 @@ def blocks(path: PathLike) -> Generator[str]:
     """The text, some whole lines at a time. Long lines get a larger first block."""
     with opened(path) as text:
         block = text.read(_BLOCK)
-        if block.count("\n") < FEW_LINES:
+        if len(_core.first_lines(block, FEW_LINES)) == _BLOCK:
             block += text.read(_BUFFER)
         while block:
-            lines, quotes = [block], block.count('"')
+            lines, quotes = [block], block.count('"') if '"' in block else 0
             # A quoted cell may span lines. A quotation mark that stays open is a stray one.
             while len(lines) == 1 or (quotes % 2 and lines[-1] and len(lines) < _MOST_IN_CELL):
                 lines.append(text.readline(MOST_LINE))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _checks
+from .. import _checks, _core
 from .._atomic import PathLike
 from .._checks import Floats, Indices
 from . import numbers
@@ -19,15 +19,16 @@ SCALES = ("raw", "ln", "log10")
 CENSORING = ("limit", "half")
 MOST_ROWS = 10**6
 _AXES = [
-    r"(utm |coord )?(x|east|easting|utmx|utme|xcoord)\b",
-    r"(utm |coord )?(y|north|northing|utmy|utmn|ycoord)\b",
-    r"(coord )?(z|zcoord)\b",
+    re.compile(r"(utm |coord )?(x|east|easting|utmx|utme|xcoord)\b"),
+    re.compile(r"(utm |coord )?(y|north|northing|utmy|utmn|ycoord)\b"),
+    re.compile(r"(coord )?(z|zcoord)\b"),
 ]
-_DEGREES = r"(lon|long|longitude|lat|latitude)\b"
-_VALUES = r"(k[xyh]?|t|values?)\b|(.* )?(perm|cond|trans)"
-_OTHERS = r"(.* )?(depth|elev|head|level|thick|thk|por|date|year|time)"
-_LOGS = r"(ln|log|log10|lg)( |[kt]\b|perm|cond|trans|$)|.* (ln|log|log10)\b"
-_LABELS = r"(id|no|nr|n|number|index|row|well|name|borehole|station|sample)\b"
+_DEGREES = re.compile(r"(lon|long|longitude|lat|latitude)\b")
+_VALUES = re.compile(r"(k[xyh]?|t|values?)\b|(.* )?(perm|cond|trans)")
+_OTHERS = re.compile(r"(.* )?(depth|elev|head|level|thick|thk|por|date|year|time)")
+_LOGS = re.compile(r"(ln|log|log10|lg)( |[kt]\b|perm|cond|trans|$)|.* (ln|log|log10)\b")
+_LABELS = re.compile(r"(id|no|nr|n|number|index|row|well|name|borehole|station|sample)\b")
+_LABELS_AND_AXES = re.compile("|".join(each.pattern for each in (_LABELS, *_AXES)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,7 +96,7 @@ def read_wells(
         def otherwise(cell: str, row: int, column: int) -> float:
             if cell.casefold() in words:
                 return math.nan
-            limit = numbers.detection_limit(cell) if column == valued else None
+            limit = _core.detection_limit(cell) if column == valued else None
             if limit and censored and (found := table.number(limit)) is not None:
                 below = cell[0] in "<\N{LESS-THAN OR EQUAL TO}"
                 factors[row] = 1.0 if censored == "limit" else 0.5 if below else 2.0
@@ -106,14 +107,17 @@ def read_wells(
             raise ValueError(f"{table.complaint(cell, row, column)}; {remedy}")
 
         rows, values = _all_of(table.chunks(columns, otherwise), path)
-    coded = np.isin(values, codes)
-    # A coordinate of 0 is real, even where a value of 0 is missing.
-    coded[:, : len(axes)] &= np.abs(values[:, : len(axes)]) >= 99
-    absent = (np.isnan(values) | coded).any(axis=1)
+    gaps = np.isnan(values)
+    if codes:
+        coded = np.isin(values, codes)
+        # A coordinate of 0 is real, even where a value of 0 is missing.
+        coded[:, : len(axes)] &= np.abs(values[:, : len(axes)]) >= 99
+        gaps |= coded
     notes = list(table.notes)
-    if absent.all():
-        raise ValueError(f"{path}: every row has a missing value; check the columns")
-    if absent.any():
+    if gaps.any():
+        absent = gaps.any(axis=1)
+        if absent.all():
+            raise ValueError(f"{path}: every row has a missing value; check the columns")
         notes.append(
             f"{absent.sum():,} of {len(rows):,} rows have a missing value, and were left out: "
             + ", ".join(map(str, rows[absent][:12]))
@@ -121,10 +125,8 @@ def read_wells(
         )
         rows, values = rows[~absent], values[~absent]
     # A coordinate of 9999 or -99 is likelier to be real than not.
-    places = values[:, : len(axes)]
-    checked = np.hstack(
-        [np.where((places > -999) & (places < 1e19), 0, places), values[:, len(axes) :]]
-    )
+    is_place = np.arange(len(columns)) < len(axes)
+    checked = np.where((values > -999) & (values < 1e19) & is_place, 0, values)
     refuse_codes(
         table,
         Chunk(rows, checked),
@@ -134,7 +136,7 @@ def read_wells(
     )
 
     for j in range(len(axes) + (scale != "raw"), len(columns)):
-        if np.any(bad := values[:, j] <= 0):
+        if (bad := values[:, j] <= 0).any():
             remedy = 'if the column holds logarithms, declare scale = "ln" or "log10"; ' * (
                 j == len(axes)
             )
@@ -153,7 +155,14 @@ def read_wells(
             "variance."
         )
     names = tuple(map(table.label, columns))
-    return Wells(places.copy(), logs, values[:, -1] if extra else None, rows, names, tuple(notes))
+    return Wells(
+        values[:, : len(axes)].copy(),
+        logs,
+        values[:, -1] if extra else None,
+        rows,
+        names,
+        tuple(notes),
+    )
 
 
 def natural_logs(values: Floats, scale: str) -> Floats:
@@ -173,10 +182,10 @@ def _all_of(chunks: Iterable[Chunk], path: PathLike) -> Chunk:
     return Chunk(*map(np.concatenate, zip(*kept, strict=True)))
 
 
-def _named(table: Table, pattern: str) -> list[int]:
+def _named(table: Table, pattern: re.Pattern[str]) -> list[int]:
     """Columns of text count only if no column of numbers has such a name."""
-    found = [k for k, name in enumerate(table.plain_names) if re.match(pattern, name)]
-    return [k for k in found if table.numeric[k]] or found
+    found = [k for k, match in enumerate(map(pattern.match, table.plain_names)) if match]
+    return found and ([k for k in found if table.numeric[k]] or found)
 
 
 def _columns(
@@ -186,7 +195,6 @@ def _columns(
     taken: list[int],
 ) -> tuple[list[int], int]:
     valued = None if value is None else table.column(value)
-    everything = table.listed(range(len(table.names)))
     if isinstance(coordinates, int | None):
         axes = _guessed_axes(table, coordinates)
     else:
@@ -198,10 +206,10 @@ def _columns(
         )
     if not 1 <= len(axes) <= 3:
         raise ValueError(
-            f"{table.path}: name one to three columns as the coordinates; it has {everything}"
+            f"{table.path}: name one to three columns as the coordinates; it has {table.listed()}"
         )
     if valued is None:
-        passed = {*axes, *taken, *_named(table, "|".join([_LABELS, *_AXES]))}
+        passed = {*axes, *taken, *_named(table, _LABELS_AND_AXES)}
         rest = [
             k
             for k, name in enumerate(table.names)
@@ -210,9 +218,7 @@ def _columns(
         others = _named(table, _OTHERS)
         barred = passed - set(_named(table, _LABELS))
         named = [
-            k
-            for k, name in enumerate(table.plain_names)
-            if re.match(_VALUES, name) and k not in barred
+            k for k, name in enumerate(table.plain_names) if _VALUES.match(name) and k not in barred
         ]
         likely = (
             [k for k in named if table.numeric[k]]
@@ -221,11 +227,11 @@ def _columns(
         )
         if len(likely) != 1:
             raise ValueError(
-                f"{table.path}: name the column that holds the value; it has {everything}"
+                f"{table.path}: name the column that holds the value; it has {table.listed()}"
             )
         valued = likely[0]
     if len({*axes, valued, *taken}) <= len(axes) + len(taken):
-        raise ValueError(f"{table.path}: one column is named twice; it has {everything}")
+        raise ValueError(f"{table.path}: one column is named twice; it has {table.listed()}")
     return axes, valued
 
 
