@@ -30,7 +30,7 @@ bool is_among(Text text, std::span<const Text> words) {
 }
 
 // Removes the start of the text, if it is one of these, and returns it.
-Text take(Text& text, std::span<const Text> choices) {
+inline Text take(Text& text, std::span<const Text> choices) {
   for (Text each : choices) {
     if (text.empty() || text[0] != each[0] || !text.starts_with(each)) continue;
     text.remove_prefix(each.size());
@@ -57,6 +57,8 @@ bool is_spreadsheet_error(Text cell) {
 }  // namespace
 
 Text trimmed(Text text) {
+  const auto is_ink = [](char c) { return ' ' < c && c < 0x7f; };
+  if (text.empty() || (is_ink(text.front()) && is_ink(text.back()))) return text;
   const auto is_blank = [](char c) {
     return ('\t' <= c && c <= '\r') || ('\x1c' <= c && c <= ' ');
   };

@@ -22,7 +22,7 @@ Census::Census(const Rows& rows, Index start) {
   };
   std::vector<Index> body, widths;
   std::vector<char> filled;
-  Index last_with_words = -1, hashes = 0;
+  Index last_with_words = -1, lead_of_hashes = 0;
   for (Index row = 0; row < rows.size(); ++row) {
     const Rows::Cells cells = rows.cells(row);
     const Index size = length(cells);
@@ -31,17 +31,17 @@ Census::Census(const Rows& rows, Index start) {
     Index found = 0;
     for (Index k = 0; k < size; ++k)
       if (count_datum(cells[k])) ++data[k], ++found;
+    if (found || !body.empty()) lead_of_hashes += cells[0].starts_with('#') ? 1 : -1;
     if (!found) continue;
     if (found < size) last_with_words = length(body);
     body.push_back(row);
-    hashes += cells[0].starts_with('#');
     if (++widths[size] >= widths[width]) width = size;
     for (Index k = 0; k < size; ++k) filled[k] |= !cells[k].empty();
   }
   while (width > 1 && !filled[width - 1]) --width;
   count = length(body);
   first = count ? rows.number(body[0]) : 0;
-  hashed = 2 * hashes > count;
+  hashed = lead_of_hashes > 0;
   only_data = last_with_words < count / 10;
   for (Index k = count / 10; k < count && with_comma.empty(); ++k)
     if (has(rows.cells(body[k])[0], ',')) with_comma = rows.cells(body[k])[0];

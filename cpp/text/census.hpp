@@ -18,7 +18,7 @@ struct Census {
   Index width = 0;
   // How many rows have a datum in each column.
   std::vector<Index> data;
-  // Whether most of the body's rows start with '#'.
+  // Whether most rows, from the body's first on, start with '#'.
   bool hashed = false;
 
   // Of the last nine tenths of the body, which lie below any title: whether every cell is a datum,

@@ -49,7 +49,7 @@ Rows::Rows(Text text, char separator, Index first) : letters_(text.size(), ' ') 
         else if (joined)
           unclosed = first;
       }
-      while (goes_on() && !parts(*at, separator)) *out++ = *at++;
+      for (char c; at != end && (c = *at) != '\n' && !parts(c, separator); ++at) *out++ = c;
       const Text cell = trimmed({start, out});
       if (quoted || !spaced || !cell.empty()) cells_.push_back(cell);
     }
