@@ -211,6 +211,8 @@ def test_one_column(tmp_path):
     for content in ("peak head\n0,5\n2\n\n1,25\n", "0.5\n2\n1.25", "Run 7\nq\n0.5\n2\n1.25\n"):
         path.write_text(content)
         assert column(path)[0].tolist() == [0.5, 2, 1.25]
+    path.write_text("q,\n0.5,\n2,\n")
+    assert column(path)[1].names == ["q"]
     pd.Series([0.5, 2, 1.25]).to_csv(path)
     assert column(path, 1)[0].tolist() == [0.5, 2, 1.25]
     for content, message in {

@@ -229,7 +229,8 @@ def _header(
             if more and (width > 1 or (len(names[0].split()) == 1 and bracketed)):
                 units = cells + [""] * len(names)
                 return [f"{a} {b}".strip() for a, b in zip(names, units, strict=False)], more + 1
-        fits = len(cells) == width if separator == BLANKS else named > 1 or len(cells) == width <= 2
+        short = len(cells) == width <= 2 or (width == 1 and any(cells[:1]))
+        fits = len(cells) == width if separator == BLANKS else named > 1 or short
         if fits and separator and len(cells) < width:
             raise ValueError(
                 f"its header, row {row.number}, has {len(cells)} names, but the rows below have "
