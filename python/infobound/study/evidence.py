@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _core, _streams
+from .. import _core
 from .._checks import Floats, Indices, Interval
 from ..bounds.inputs import Options, source_of
 from ..bounds.source import Budget, Side, Source, end_of
@@ -192,16 +192,18 @@ def _weights(nominal: Floats, count: int, risk: float) -> tuple[Floats, Floats]:
     The samples are stratified by their nominal value, whose law the longer nominal run knows well.
     That removes most of the error that common random numbers share out.
     """
+    from scipy.special import ndtri
+
     draws = math.ceil(10 / risk) - 1
     strata = _strata(nominal, count)
     totals, strata = np.bincount(strata), strata[:count]
-    normals = _streams.white_noise(_streams.stream(0), 0, 2 * draws, count + 1 + len(totals))
-    exponentials = (normals[:draws, : count + 1] ** 2 + normals[draws:, : count + 1] ** 2) / 2
+    # A saved study must give the same limits in every release, and NumPy keeps these bits fixed.
+    bits = np.random.PCG64(0).random_raw((draws, count + 1 + len(totals)))
+    uniforms = ((bits >> np.uint64(12)) + 0.5) * 2.0**-52
+    exponentials, normals = -np.log(uniforms[:, : count + 1]), ndtri(uniforms[:, count + 1 :])
     weights = np.vstack([np.ones(count), exponentials[:, :count]])
     # Wilson and Hilferty's form of a gamma variate.
-    gammas = (
-        totals * (1 - 1 / (9 * totals) + normals[:draws, count + 1 :] / np.sqrt(9 * totals)) ** 3
-    )
+    gammas = totals * (1 - 1 / (9 * totals) + normals / np.sqrt(9 * totals)) ** 3
     shares = np.vstack([totals, np.maximum(gammas, 0)])
     for k, share in enumerate((shares / shares.sum(axis=1, keepdims=True)).T):
         weights[:, strata == k] *= (share / weights[:, strata == k].sum(axis=1))[:, None]
