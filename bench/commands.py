@@ -29,7 +29,9 @@ for lengths in (10.0, [10.0, 10.0]):
 
 
 def command(line):
-    return f"from infobound.cli import main; assert not main({line.split()})"
+    return (
+        f"import sys, infobound.cli; sys.argv[1:] = {line.split()}; assert not infobound.cli.main()"
+    )
 
 
 def imports():

@@ -11,6 +11,8 @@ for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
 # Where these are set, they hold OpenBLAS to an older kernel.
 for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(name, None)
+# Or else every whole program would be timed compiling its imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Some libraries, such as pandas, start threads whatever those say.
 CORES = os.sched_getaffinity(0)
 os.sched_setaffinity(0, {max(CORES)})

@@ -10,7 +10,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from .._version import __version__
 from .common import FAILED, INTERRUPTED, MISTAKE, ranks, tell
@@ -64,8 +64,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    owns_process = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
-    with _sparing_the_collector():
+    with _sparing_the_collector() if owns_process else nullcontext():
         options = parser(*arguments[:1]).parse_args(arguments)
     try:
         with ranks(wanted="checkpoint" in options) as (leads, options.executor):
