@@ -87,7 +87,8 @@ def test_tables(folder, text):
 def test_the_quick_parser_agrees_with_python(text):
     if (found := _core.plain_columns(text, ",", 3, [2, 0])) is not None:
         rows = [line.split(",") for line in text.removesuffix("\n").split("\n")]
-        assert found.tolist() == [float(row[k]) for row in rows for k in (2, 0)]
+        for values, row in zip(found.reshape(-1, 2).tolist(), rows, strict=True):
+            assert np.isnan(values).all() or values == [float(row[k]) for k in (2, 0)]
 
 
 @given(edits(DECK))

@@ -317,8 +317,9 @@ def test_the_quick_reader_agrees_with_the_careful_one_or_declines(lines, separat
         quick = _core.plain_columns(content, separator, width, [width - 1])
         if quick is not None:
             rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-            assert {len(row) for row in rows} == {width}
-            assert quick.tolist() == [numbers.parse(row[-1].strip(), ".") for row in rows]
+            for value, row in zip(quick, rows, strict=True):
+                if not np.isnan(value):
+                    assert (len(row), value) == (width, numbers.parse(row[-1].strip(), "."))
 
 
 @given(st.text("0123456789.e-+ ,\t\n*", max_size=12))
@@ -407,3 +408,39 @@ def test_cells_that_span_lines_are_never_cut_in_a_long_file(seed, tmp_path):
     with Table(tmp_path / "runs.csv") as table:
         found = [chunk.values[:, 0] for chunk in table.chunks([0], None)]
     assert np.concatenate(found).tolist() == values
+
+
+ODD_ROWS = ["", ",,", "# note", "#7,1,2", "a,NA,2", "b,1", "c,1,2,3", "d,1 000,2", "Total,1,2"]
+
+
+@given(
+    st.lists(st.sampled_from(["w,1.5,2", "w,3,-4e1"] * 4 + ODD_ROWS), max_size=8),
+    st.sampled_from([[1, 2], [2], [0, 1]]),
+)
+def test_odd_rows_among_plain_ones_are_read_as_they_are_alone(tmp_path_factory, rows, columns):
+    path = tmp_path_factory.getbasetemp() / "odd.csv"
+    path.write_text("name,x,y\n" + "v,0.5,1\n" * 20 + "\n".join(rows))
+
+    def outcome(kind):
+        try:
+            with kind(path) as table:
+                chunks = list(table.chunks(columns, lambda cell, row, k: -row - len(cell) / 100))
+        except ValueError as error:
+            return str(error)
+        return [np.concatenate(each).tolist() for each in zip(*chunks, strict=True)], table.notes
+
+    class Careful(Table):
+        def _plain(self, lines, columns):
+            return None
+
+    assert outcome(Table) == outcome(Careful)
+
+
+@pytest.mark.parametrize("encoding", ["utf_8", "utf_16"])
+@pytest.mark.parametrize("offset", range(4))
+def test_a_long_file_keeps_its_encoding_wherever_its_characters_fall(tmp_path, encoding, offset):
+    name = "m\xb2" + "x" * offset
+    rows = f"{name},well\n" + "\N{MINUS SIGN}2,\U0001f4a7\U0001f4a7\U0001f4a7\n" * 60_000
+    (tmp_path / "long.csv").write_text(rows, encoding)
+    values, table = column(tmp_path / "long.csv")
+    assert (table.names[0], set(values), len(values)) == (name, {-2}, 60_000)

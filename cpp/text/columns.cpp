@@ -45,24 +45,39 @@ std::optional<std::vector<double>> plain_columns(std::string_view text, char sep
   const std::size_t lines = std::ranges::count(text, '\n') + 1;
   values.reserve(std::min(lines, text.size() / width + 1) * chosen.size());
   const char* const end = text.data() + text.size();
-  for (const char* at = text.data(); at != end;) {
+  // Where the next line starts, or null unless this one is plain.
+  const auto read_line = [&](const char* at) -> const char* {
     for (Index column = 0; column < width; ++column) {
       const char* const before = at;
       const char* const start = at = std::find_if_not(at, end, is_blank);
       if (at != end && *at == '"') {
         // After a tab, a quotation mark is ordinary text.
-        if (separator != ' ' && std::find(before, at, '\t') != at) return {};
+        if (separator != ' ' && std::find(before, at, '\t') != at) return nullptr;
         at = read_quoted(at, end, wanted[column] ? &row[column] : nullptr);
       } else {
         at = wanted[column] ? read_number(at, end, row[column]) : std::find_if(at, end, ends_cell);
       }
-      if (!at || (separator == ' ' && (at == start || (at != end && !ends_cell(*at))))) return {};
+      if (!at || (separator == ' ' && (at == start || (at != end && !ends_cell(*at)))))
+        return nullptr;
+      if (column == 0 && !wanted[0] && std::find(start, at, '#') != at) return nullptr;
       at = std::find_if_not(at, end, is_blank);
       const bool last = column == width - 1;
       if (last ? at == end : separator == ' ') continue;
-      if (at == end || *at++ != (last ? '\n' : separator)) return {};
+      if (at == end || *at++ != (last ? '\n' : separator)) return nullptr;
     }
-    for (Index column : chosen) values.push_back(row[column]);
+    return at;
+  };
+  Index odd_lines = 0;
+  for (const char* at = text.data(); at != end;) {
+    if (const char* const next = read_line(at)) {
+      for (Index column : chosen) values.push_back(row[column]);
+      at = next;
+      continue;
+    }
+    at = std::find_if(at, end, [](char c) { return c == '"' || c == '\n'; });
+    // Empty lines of a wide table must not take more memory than full ones would.
+    if ((at != end && *at++ == '"') || ++odd_lines * length(chosen) > length(text)) return {};
+    values.insert(values.end(), chosen.size(), NAN);
   }
   return values;
 }

@@ -10,12 +10,13 @@
 namespace infobound {
 
 // The chosen columns of lines that each hold `width` cells, row by row, rounded correctly. A
-// separator of ' ' stands for any run of blanks. There is no result unless every chosen cell is a
-// plain, finite number, in quotes or not: the caller then reads the text with more care.
+// separator of ' ' stands for any run of blanks. A line is plain if its chosen cells are finite
+// numbers, in quotes or not, and its first has no '#'. Any other gives a row of NaN, for the caller
+// to read with more care; or no result at all, if it has a quotation mark that may span lines.
 std::optional<std::vector<double>> plain_columns(std::string_view text, char separator, Index width,
                                                  std::span<const Index> chosen);
 
-// Likewise for every word of a text, however its lines are broken.
+// Every word of a text, however its lines are broken, if they are all plain numbers.
 std::optional<std::vector<double>> plain_numbers(std::string_view text);
 
 }  // namespace infobound

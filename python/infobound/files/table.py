@@ -22,7 +22,6 @@ from .layout import BLANKS, Layout, Row, Stored
 if TYPE_CHECKING:
     from .._atomic import PathLike
 
-_TAIL = 2000
 _SUMMARY = (
     r"(?i:((grand |sub)?total|sum|(geo\w* ?)?mean|average|avg|median|min(imum)?|max(imum)?|count"
     r"|variance|sd|std?\.? ?(dev\w*)?|standard deviation)s?[.:]?)"
@@ -33,6 +32,14 @@ class Chunk(NamedTuple):
     """`values` has a column for each chosen one, and `rows` says where they stand in the file."""
 
     rows: Indices
+    values: Floats
+
+
+class _Lines(NamedTuple):
+    """Text from line `first` on. `values` has a row for each line, which is NaN if it is odd."""
+
+    text: str
+    first: int
     values: Floats
 
 
@@ -150,21 +157,17 @@ class Table:
         with self._naming_the_file():
             for part in self._parts(list(columns)):
                 if isinstance(part, Chunk):
-                    if not np.isfinite(part.values).all():
-                        for k, j in np.argwhere(~np.isfinite(part.values)):
-                            part.values[k, j] = otherwise(
-                                str(part.values[k, j]), part.rows[k], columns[j]
-                            )
-                    self._blank_rows, self._trailing_blanks = (
-                        self._blank_rows + self._trailing_blanks,
-                        0,
-                    )
+                    for k, j in np.argwhere(~np.isfinite(part.values)):
+                        part.values[k, j] = otherwise(
+                            str(part.values[k, j]), part.rows[k], columns[j]
+                        )
                     yield part
-                    continue
-                if not (rows := list(filter(self._is_data, part))):
-                    continue
-                found = [self._numbers(row, columns, otherwise) for row in rows]
-                yield Chunk(np.array([row.number for row in rows], int), np.array(found, float))
+                elif isinstance(part, _Lines):
+                    if len((chunk := self._mended(part, columns, otherwise)).rows):
+                        yield chunk
+                elif rows := list(filter(self._is_data, part)):
+                    found = [self._numbers(row, columns, otherwise) for row in rows]
+                    yield Chunk(np.array([row.number for row in rows], int), np.array(found, float))
 
     def number(self, cell: str) -> float | None:
         if isinstance(cell, Stored):
@@ -191,7 +194,7 @@ class Table:
         self._separator = self._separator or (BLANKS if names else layout.separator_of(head, mark))
         return layout.of_text(head, self._separator, mark, names, start)
 
-    def _parts(self, columns: list[int]) -> Iterator[Chunk | list[Row]]:
+    def _parts(self, columns: list[int]) -> Iterator[Chunk | _Lines | list[Row]]:
         first = 1
         for part in itertools.chain(self._first, self._source):
             if isinstance(part, Chunk):
@@ -203,28 +206,38 @@ class Table:
                     # The title and the header have been read.
                     first = self._layout.start
                     part = part.split("\n", first - 1)[-1]
-                first = yield from self._lines(part, first, columns)
+                if (values := self._plain(part, columns)) is None:
+                    yield list(layout.split(part, str(self._separator), first))
+                    first += part.count("\n")
+                else:
+                    yield _Lines(part, first, values)
+                    first += len(values)
 
-    def _lines(
-        self, lines: str, first: int, columns: list[int]
-    ) -> Generator[Chunk | list[Row], None, int]:
-        """Returns the number of the next line."""
-        values, rest = self._plain(lines, columns), ""
-        if values is None:
-            # Empty rows often lie at the end, where they need not slow down the rest.
-            cut = lines.rfind("\n", 0, -_TAIL) + 1
-            values = None if lines.count('"', cut) % 2 else self._plain(lines[:cut], columns)
-            rest = lines if values is None else lines[cut:]
-        if values is not None:
-            yield Chunk(np.arange(first, first := first + len(values)), values)
-        if rest:
-            yield list(layout.split(rest, str(self._separator), first))
-        return first + rest.count("\n")
+    def _mended(
+        self, lines: _Lines, columns: Sequence[int], otherwise: Callable[[str, int, int], float]
+    ) -> Chunk:
+        """Reads the odd lines one by one."""
+        text, first, values = lines
+        places, odd = np.arange(first, first + len(values)), np.isnan(values[:, 0])
+        if not odd.any():
+            self._end_blanks()
+            return Chunk(places, values)
+        texts, kept = text.split("\n"), ~odd
+        for k in np.flatnonzero(odd).tolist():
+            if k and not odd[k - 1]:
+                self._end_blanks()
+            if self._is_data(
+                row := next(layout.split(texts[k] + "\n", str(self._separator), first + k))
+            ):
+                values[k], kept[k] = self._numbers(row, columns, otherwise), True
+        if not odd[-1]:
+            self._end_blanks()
+        return Chunk(places[kept], values[kept])
 
     def _plain(self, lines: str, columns: list[int]) -> Floats | None:
-        """None unless every row is whole, and has plain numbers in these columns."""
+        """A row for each line, or None if they must all be read with care."""
         separator, commas = str(self._separator), self._layout.mark == ","
-        if not lines or "#" in lines or (commas and ("." in lines or separator == ",")):
+        if not lines or (commas and ("." in lines or separator == ",")):
             return None
         if 0 not in columns and _may_hold_totals(lines, separator):
             return None
@@ -237,8 +250,12 @@ class Table:
             return False
         self._trailing_blanks += not row.cells
         if row.cells:
-            self._blank_rows, self._trailing_blanks = self._blank_rows + self._trailing_blanks, 0
+            self._end_blanks()
         return bool(row.cells)
+
+    def _end_blanks(self) -> None:
+        """At a row of data. Empty rows at the file's end are not worth a note."""
+        self._blank_rows, self._trailing_blanks = self._blank_rows + self._trailing_blanks, 0
 
     def _numbers(
         self, row: Row, columns: Sequence[int], otherwise: Callable[[str, int, int], float]

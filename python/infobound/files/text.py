@@ -55,10 +55,14 @@ def opened(path: PathLike) -> Iterator[TextIO]:
         size_of(path)
     with open(sys.stdin.fileno() if piped else path, "rb", _BUFFER, closefd=not piped) as raw:
         assert isinstance(raw, io.BufferedReader)
+        sample = raw.peek()
+        # It must not end inside a character, in any of the encodings.
+        while len(sample) > _BUFFER - 400 and not sample[-1:].isascii():
+            sample = sample[:-4]
         # These settings take the first encoding that fits the bytes. The usual ones also judge
         # whether the text looks like prose, which is slow, and which misleads on a table.
         guess = from_bytes(
-            raw.peek(),
+            sample,
             steps=1,
             chunk_size=1,
             threshold=math.inf,
