@@ -73,8 +73,11 @@ def others():
             lambda x=values: ib.bound(x, KL, threads=1).quantile(0.5),
             NumPy=lambda x=values: quantile_by_scipy(x),
         )
+    random = np.random.default_rng(0)
+    chunks = [("values", random.beta(2, 5, n)) for n in (1000, 10**4, 10**5, 3 * 10**6)]
+    for kind, values in [*chunks, ("events", 1.0 * (random.random(10**6) < 0.1))]:
         timing.race(
-            f"a tally, {n:,} values",
+            f"a tally, {len(values):,} {kind}",
             lambda x=values: ib.Tally().update(x),
             boost_histogram=lambda x=values: boost_histogram.Histogram(
                 boost_histogram.axis.Regular(4096, 0, 1), storage=boost_histogram.storage.Mean()

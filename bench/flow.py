@@ -295,12 +295,12 @@ def spe10():
         f"{residual:.1e}"
     )
     print(f"peak memory: {timing.process(SPE10.format(path))[1]:.0f} MB")
-    for make in (pyamg, hypre):
+    for make, tolerance in ((pyamg, 1e-8), (hypre, 1e-8), (hypre, 1e-10)):
         with contextlib.suppress(ImportError):
-            solve, start = make(system, k, 1e-8), time.perf_counter()
+            solve, start = make(system, k, tolerance), time.perf_counter()
             solve(k)
             theirs = time.perf_counter() - start
-            print(f"{make.__name__}: {theirs:.1f} s, {theirs / ours:.1f}x")
+            print(f"{make.__name__}, to {tolerance}: {theirs:.1f} s, {theirs / ours:.1f}x")
 
 
 if __name__ == "__main__":
