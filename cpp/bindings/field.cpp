@@ -1,10 +1,10 @@
 #include "bindings/dense.hpp"
 #include "bindings/sparse.hpp"
 #include "field/cholesky.hpp"
-#include "field/circulant.hpp"
 #include "field/derived.hpp"
 #include "field/kriged.hpp"
 #include "field/markov.hpp"
+#include "field/observed.hpp"
 #include "field/sequential.hpp"
 #include "sampling/arrays.hpp"
 
@@ -31,11 +31,19 @@ Index values_in(const Whitener& whitener, const Array& with_field) {
   return with_field.shape(1);
 }
 
-Array gain_of(const Whitener& whitener, const Array& with_field) {
-  Array result({values_in(whitener, with_field), whitener.size()});
-  double* const out = result.mutable_data();
-  without_gil([&] { whitener.gain(with_field.data(), with_field.shape(1), out); });
-  return result;
+std::shared_ptr<CirculantSampler> circulant_of(const std::vector<Index>& shape,
+                                               const Array& spectrum) {
+  const std::vector<Index> padded(spectrum.shape(), spectrum.shape() + spectrum.ndim());
+  return without_gil(
+      [&] { return std::make_shared<CirculantSampler>(shape, padded, view(spectrum)); });
+}
+
+std::shared_ptr<const double> kept_alive(Array array) {
+  const double* const data = array.data();
+  return {data, [owner = array.release()](const double*) {
+            const py::gil_scoped_acquire acquire;
+            owner.dec_ref();
+          }};
 }
 
 using SharedSampler = std::shared_ptr<Sampler>;
@@ -53,16 +61,27 @@ void bind_field(py::module_& module) {
              without_gil([&] { self.at_distances(view(distances), out); });
              return result;
            })
-      .def("between", [](const Correlation& self, const Array& rows, const Array& columns,
-                         double variance) {
-        check(rows.ndim() == 2 && columns.ndim() == 2 && rows.shape(1) == columns.shape(1) &&
-                  rows.shape(1) > 0 && rows.shape(1) <= 3,
-              "the points do not match");
-        Array result({rows.shape(0), columns.shape(0)});
-        double* const out = result.mutable_data();
-        without_gil([&] { self.between(view(rows), view(columns), rows.shape(1), variance, out); });
-        return result;
-      });
+      .def("between",
+           [](const Correlation& self, const Array& rows, const Array& columns, double variance) {
+             // Any leading axes hold separate sets of points.
+             std::vector<Index> shape(rows.shape(), rows.shape() + rows.ndim());
+             const Index last = length(shape) - 1;
+             check(last > 0 && columns.ndim() == rows.ndim() &&
+                       std::equal(shape.begin(), shape.end() - 2, columns.shape()) &&
+                       columns.shape(last) == shape[last] && shape[last] > 0 && shape[last] <= 3,
+                   "the points do not match");
+             const Index dimension = std::exchange(shape[last], columns.shape(last - 1));
+             const Index height = shape[last - 1], width = shape[last];
+             Array result(shape);
+             double* const out = result.mutable_data();
+             without_gil([&] {
+               for (Index set = 0; set * height * width < result.size(); ++set)
+                 self.between(view(rows).subspan(set * height * dimension, height * dimension),
+                              view(columns).subspan(set * width * dimension, width * dimension),
+                              dimension, variance, out + set * height * width);
+             });
+             return result;
+           });
 
   py::class_<Stream>(module, "Stream")
       .def(py::init([](decltype(Stream::key) key, std::uint64_t inner) {
@@ -93,11 +112,14 @@ void bind_field(py::module_& module) {
       });
 
   module.def("kriged_sampler",
-             [](SharedSampler base, const IdArray& kept, const Array& observe, const Array& spread,
-                const Array& gain, bool shared) -> SharedSampler {
-               return std::make_shared<KrigedSampler>(
-                   base, std::vector<Index>(kept.data(), kept.data() + kept.size()),
-                   panels_of(observe), panels_of(spread), panels_of(gain), shared);
+             [](SharedSampler base, const Array& observe, const Array& spread,
+                std::shared_ptr<Whitener> between, const Array& covariances,
+                bool shared) -> SharedSampler {
+               check(covariances.ndim() == 2 && covariances.shape(1) == between->size(),
+                     "the covariances do not match");
+               return std::make_shared<KrigedSampler>(base, panels_of(observe), panels_of(spread),
+                                                      between, kept_alive(covariances),
+                                                      covariances.shape(0), shared);
              });
   module.def(
       "sequential_sampler",
@@ -124,22 +146,30 @@ void bind_field(py::module_& module) {
   module.def("stored_sampler", [](const Array& fields, Index size) -> SharedSampler {
     return std::make_shared<StoredSampler>(copy_of(fields), size);
   });
-  py::class_<Whitener>(module, "Whitener")
+  py::class_<Whitener, std::shared_ptr<Whitener>>(module, "Whitener")
       .def(py::init([](const Array& covariance, double tolerance) {
         return without_gil([&] { return Whitener(matrix_of(covariance), tolerance); });
       }))
       .def_property_readonly("spread", [](const Whitener& self) { return array_of(self.spread()); })
-      .def("gain", gain_of)
+      .def("gain",
+           [](const Whitener& self, const Array& with_field) {
+             Array result({values_in(self, with_field), self.size()});
+             double* const out = result.mutable_data();
+             without_gil([&] { self.gain(with_field.data(), with_field.shape(1), out); });
+             return result;
+           })
       .def("explained", [](const Whitener& self, const Array& with_field) {
         Array result(values_in(self, with_field));
         double* const out = result.mutable_data();
         without_gil([&] { self.explained(with_field.data(), with_field.shape(1), out); });
         return result;
       });
-  module.def("whiten", [](const Array& covariance, const Array& with_field, double tolerance) {
-    const Whitener found = without_gil([&] { return Whitener(matrix_of(covariance), tolerance); });
-    return std::pair(array_of(found.spread()), gain_of(found, with_field));
-  });
+  module.def("relative_entropy",
+             [](const Array& other, const Array& base, const Array& shift, double worst) {
+               return without_gil([&] {
+                 return relative_entropy(matrix_of(other), matrix_of(base), view(shift), worst);
+               });
+             });
   module.def("markov_sampler", [](const Rows& precision, double most_entries) {
     const SparseRows rows = rows_of(precision);
     return without_gil(
@@ -156,11 +186,26 @@ void bind_field(py::module_& module) {
         without_gil([&] { return Eigen::MatrixXd(columns(left).transpose() * columns(right)); }));
   });
   module.def("fft_cost", Fft::cost);
-  module.def("circulant_sampler", [](std::vector<Index> shape, const Array& spectrum) {
-    const std::vector<Index> padded(spectrum.shape(), spectrum.shape() + spectrum.ndim());
-    return without_gil([&]() -> SharedSampler {
-      return std::make_shared<CirculantSampler>(shape, padded, view(spectrum));
-    });
+  module.def("circulant_sampler",
+             [](const std::vector<Index>& shape, const Array& spectrum) -> SharedSampler {
+               return circulant_of(shape, spectrum);
+             });
+  module.def("observed_sampler", [](const std::vector<Index>& shape, const Array& spectrum,
+                                    Index points, const py::function& next_row) {
+    check(points > 0, "there are no points");
+    const auto base = circulant_of(shape, spectrum);
+    std::vector<Array> held(kLanes);
+    Index given = 0;
+    const auto row = [&] {
+      const py::gil_scoped_acquire acquire;
+      const Array& next = held[given++ % kLanes] = next_row();
+      check(next.size() == spectrum.size(), "a row does not match the embedding");
+      return next.data();
+    };
+    const auto found =
+        without_gil([&] { return std::make_shared<ObservedSampler>(base, points, row); });
+    return std::tuple(SharedSampler(found), found->error(),
+                      array_of(without_gil([&] { return found->covariance(); })));
   });
   module.def(
       "banded_sampler",

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "bindings/dense.hpp"
+#include "fit/ascent.hpp"
 #include "fit/pairs.hpp"
 #include "fit/refit.hpp"
 #include "fit/signs.hpp"
@@ -46,6 +47,7 @@ void bind_fit(py::module_& module) {
         return std::pair(bins, Array({length(sums), Index{3}}, sums[0].data()));
       });
 
+  module.def("along_ridge", py::vectorize(along_ridge));
   using Free = std::tuple<Index, Index, double, double>;
   py::class_<CovarianceModel>(module, "CovarianceModel")
       .def(py::init([](std::vector<Correlation> terms, const std::vector<Free>& free, bool scaled,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
 
 namespace infobound {
 namespace {
@@ -50,6 +49,28 @@ std::optional<PivotedFactor> pivoted_factor(const Blocks& blocks, Eigen::VectorX
     factor.columns.push_back(std::move(column));
     factor.pivots.push_back(pivot);
   }
+}
+
+// The sum of the squares of the factor's inverse times some columns, where `entry(row, column)` is
+// zero above the diagonal. It leaves out the diagonal unless `whole`.
+template <class Entry>
+double whitened_squares(const Triangle& factor, Index size, Index columns, const Entry& entry,
+                        bool whole) {
+  const Index width = round_up(size, kLanes);
+  std::vector<Real> packs(divide_up(columns, kLanes) * width, 0.0);
+  std::vector<Strip> strips;
+  for (Index left = 0; left < columns; left += kLanes)
+    strips.push_back({&packs[left / kLanes * width], left});
+  const auto at = [&](Index row, Index column) -> double& {
+    return reinterpret_cast<double*>(strips[column / kLanes].columns + row)[column % kLanes];
+  };
+  for (Index column = 0; column < columns; ++column)
+    for (Index row = column; row < size; ++row) at(row, column) = entry(row, column);
+  solve_strips(factor.strips(), strips);
+  for (Index k = 0; !whole && k < columns; ++k) at(k, k) = 0;
+  Real squares = 0.0;
+  for (const Real& pack : packs) squares = fma(pack, pack, squares);
+  return sum(squares);
 }
 
 }  // namespace
@@ -119,6 +140,33 @@ std::unique_ptr<FactorSampler> pivoted_cholesky(const Blocks& blocks, Eigen::Vec
                                          std::sqrt(nugget));
 }
 
+std::optional<double> relative_entropy(const Eigen::MatrixXd& other, const Eigen::MatrixXd& base,
+                                       std::span<const double> shift, double worst) {
+  const Index size = length(shift);
+  const auto factored = [&](const Eigen::MatrixXd& matrix) -> std::optional<Triangle> {
+    check(size > 0 && matrix.rows() == size && matrix.cols() == size,
+          "the covariances do not match");
+    Triangle factor(size, size);
+    factor.set(0, matrix);
+    if (!factor.factor(0, size, 0)) return std::nullopt;
+    // A 1-norm is at most the root of the size times the trace.
+    const double inverse_trace = whitened_squares(factor, size, size, std::equal_to(), true);
+    if (!(double(size) * matrix.trace() * inverse_trace < worst)) return std::nullopt;
+    return factor;
+  };
+  const auto above = factored(other), below = factored(base);
+  if (!above || !below) return std::nullopt;
+  double total =
+      whitened_squares(*below, size, size, *above, false) +
+      whitened_squares(*below, size, 1, [&](Index row, Index) { return shift[row]; }, true);
+  for (Index k = 0; k < size; ++k) {
+    const double ratio = (*above)(k, k) / (*below)(k, k), excess = ratio - 1;
+    total += excess * excess + 2 * (excess - std::log(ratio));
+  }
+  if (!std::isfinite(total)) return std::nullopt;
+  return std::max(0.5 * total, 0.0);
+}
+
 Whitener::Whitener(const Eigen::MatrixXd& covariance, double tolerance)
     : pivots_(covariance.rows()), forward_(length(pivots_), length(pivots_)), backward_(0, 0) {
   const Index size = covariance.rows();
@@ -147,6 +195,21 @@ Whitener::Whitener(const Eigen::MatrixXd& covariance, double tolerance)
   (backward_ = Triangle(rank, rank)).set(0, square.transpose().reverse());
 }
 
+void Whitener::solve(std::span<const Strip> group, bool and_back) const {
+  solve_strips(forward_.strips(), group);
+  if (!and_back) return;
+  for (const Strip& strip : group) std::reverse(strip.columns, strip.columns + length(pivots_));
+  solve_strips(backward_.strips(), group);
+}
+
+void Whitener::solve(Real* values, Real* work) const {
+  const Index rank = length(pivots_);
+  for (Index k = 0; k < round_up(rank, kLanes); ++k) work[k] = k < rank ? values[pivots_[k]] : 0.0;
+  solve(std::array{Strip{work, 0}}, true);
+  std::fill_n(values, size(), 0.0);
+  for (Index k = 0; k < rank; ++k) values[pivots_[k]] = work[rank - 1 - k];
+}
+
 void Whitener::whiten(const double* with_field, Index count, bool and_back,
                       const std::function<void(Index, Index, const Real*)>& use) const {
   const Index rank = length(pivots_), width = round_up(rank, kLanes);
@@ -166,12 +229,7 @@ void Whitener::whiten(const double* with_field, Index count, bool and_back,
           for (Index lane = 0; lane < values_from(first); ++lane) pack.set(lane, from[lane]);
       }
     }
-    const std::span<const Strip> group(strips, used);
-    solve_strips(forward_.strips(), group);
-    if (and_back) {
-      for (const Strip& strip : group) std::reverse(strip.columns, strip.columns + rank);
-      solve_strips(backward_.strips(), group);
-    }
+    solve(std::span(strips, used), and_back);
     for (Index s = 0; s < used; ++s)
       use(top + s * kLanes, values_from(top + s * kLanes), strips[s].columns);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "field/factor.hpp"
 #include "field/strips.hpp"
@@ -50,6 +51,11 @@ class Triangle {
   std::vector<Strip> strips_;
 };
 
+// The relative entropy of N(shift, other) from N(0, base), for small matrices. Nothing unless both
+// are surely conditioned better than `worst`, in the 1-norm.
+std::optional<double> relative_entropy(const Eigen::MatrixXd& other, const Eigen::MatrixXd& base,
+                                       std::span<const double> shift, double worst);
+
 // The factor of some observations' covariance. One that earlier pivots decide to within the
 // variance `tolerance` is given no weight.
 //
@@ -65,8 +71,12 @@ class Whitener {
   void gain(const double* with_field, Index count, double* out) const;
   // Writes the variance of each value's conditional mean.
   void explained(const double* with_field, Index count, double* out) const;
+  // Multiplies by the inverse covariance. `work` holds size() packs, rounded up to kLanes.
+  void solve(Real* values, Real* work) const;
 
  private:
+  // Whitens the pivots' values. If `and_back`, it leaves their weights instead, in reverse order.
+  void solve(std::span<const Strip> group, bool and_back) const;
   // Calls use(first value, number of values, strip) for the whitened covariances.
   void whiten(const double* with_field, Index count, bool and_back,
               const std::function<void(Index, Index, const Real*)>& use) const;

@@ -22,6 +22,17 @@ Index mirror(Index frequency, const std::vector<Index>& shape) {
   return result;
 }
 
+// Where the FFT expects each frequency, given that its last axis has `half` of them.
+Ids positions_in(const Fft& fft, Index half) {
+  Ids positions(fft.size());
+  for (Index k = 0; k < half; ++k) positions[k] = Id(fft.position(k));
+  for (Index row = half; row < fft.size(); row += half) {
+    const Id start = Id(fft.position(row));
+    for (Index k = 0; k < half; ++k) positions[row + k] = start + positions[k];
+  }
+  return positions;
+}
+
 double ratio_or_zero(double above, double below) { return below > 0 ? above / below : 0; }
 
 }  // namespace
@@ -41,35 +52,42 @@ CirculantSampler::CirculantSampler(std::vector<Index> shape, std::vector<Index> 
     row_starts_ = std::move(starts);
   }
   row_length_ = shape.back();
+  least_resolved_ = 1e-7 * std::sqrt(std::ranges::max(spectrum) / double(normals_));
 
   // With Y the real field's spectrum and w = e^{i angle}, the pairs' spectrum is
   // C(k) = (1 + iw) Y(k) + (1 - iw) Y(k + half), and Y(-k) is the conjugate of Y(k).
   const std::vector<Index> halved = halve_last(padded);
-  const Index half = halved.back();
-  for (Index k = 0; k < fft_.size(); ++k) {
-    const Index minus_k = mirror(k, halved);
+  const Index half = half_ = halved.back();
+  const Ids positions = positions_in(fft_, half);
+  std::vector<Rotation> rotations(half);
+  for (Index column = 0; column < half; ++column) {
+    const double angle = std::numbers::pi * double(column) / double(half);
+    rotations[column] = {std::cos(angle), std::sin(angle)};
+  }
+  pairs_.reserve(fft_.size() / 2);
+  for (Index k = 0, column = 0, minus_row = 0; k < fft_.size(); ++k, ++column) {
+    if (column == half) column = 0, minus_row = mirror(k, halved);
+    const Index minus_k = minus_row + (column ? half - column : 0);
     if (minus_k < k) continue;
-    const Index full = k / half * 2 * half + k % half;
+    const Index full = 2 * k - column;
     const double low = spectrum[full] / double(normals_);
     const double high = spectrum[full + half] / double(normals_);
     check(low >= 0 && high >= 0, "the spectrum must not be negative");
-    const double angle = std::numbers::pi * double(k % half) / double(half);
-    const double sin = std::sin(angle), cos = std::cos(angle);
+    const auto [cos, sin] = rotations[column];
     if (minus_k == k) {
-      const bool at_zero = k % half == 0;
+      const bool at_zero = column == 0;
       const double own = std::sqrt(low + high);
-      singles_.push_back(at_zero ? Single{fft_.position(k), own,
+      singles_.push_back(at_zero ? Single{positions[k], own,
                                           2 * ratio_or_zero(std::sqrt(low) * std::sqrt(high), own),
                                           ratio_or_zero(low - high, own)}
-                                 : Single{fft_.position(k), own, own, 0});
+                                 : Single{positions[k], own, own, 0});
       continue;
     }
     const double own = std::sqrt((1 - sin) * low + (1 + sin) * high);
     const double rest =
         own > 0 ? 2 * std::sqrt(low) * std::sqrt(high) / own : std::sqrt(2 * (low + high));
-    pairs_.push_back({static_cast<std::int32_t>(fft_.position(k)),
-                      static_cast<std::int32_t>(fft_.position(minus_k)), own, rest,
-                      ratio_or_zero(cos * (low - high), own)});
+    pairs_.push_back(
+        {positions[k], positions[minus_k], own, rest, ratio_or_zero(cos * (low - high), own)});
   }
 }
 
@@ -104,6 +122,58 @@ void CirculantSampler::draw(Noise& noise, Real* work) const {
   fft_.run(spectrum);
   for (Index row = 1; row < length(row_starts_); ++row)
     std::memmove(work + row * row_length_, work + row_starts_[row], row_length_ * sizeof(Real));
+}
+
+CirculantSampler::Inverse::Inverse(const CirculantSampler& sampler)
+    : sampler_(sampler),
+      positions_(positions_in(sampler.fft_, sampler.half_)),
+      frequencies_(positions_.size()),
+      data_(positions_.size()) {
+  for (Id k = 0; k < length(positions_); ++k) frequencies_[positions_[k]] = k;
+}
+
+Real CirculantSampler::Inverse::run(const std::array<const double*, kLanes>& fields,
+                                    Real* normals) {
+  const Index size = length(data_);
+  Index at = 0;
+  for (; at + kLanes / 2 <= size; at += kLanes / 2) {
+    Reals<kLanes> square;
+    IB_UNROLL
+    for (int lane = 0; lane < kLanes; ++lane)
+      square.v[lane] = Real::load(fields[lane] + 2 * at).v[0];
+    square = transposed(square);
+    IB_UNROLL
+    for (int k = 0; k < kLanes / 2; ++k)
+      data_[positions_[at + k]] = {square.part(2 * k), square.part(2 * k + 1)};
+  }
+  for (; at < size; ++at)
+    for (int lane = 0; lane < kLanes; ++lane) {
+      data_[positions_[at]].re.set(lane, fields[lane][2 * at]);
+      data_[positions_[at]].im.set(lane, fields[lane][2 * at + 1]);
+    }
+  // A second transform in the same direction leaves size * C(-k) at k.
+  sampler_.fft_.run(data_.data());
+
+  Real error = 0.0;
+  const double scale = 1 / double(size);
+  const auto solve = [&](Real value, Real known, double deviation) {
+    value = fma(value, scale, -known);
+    const bool resolved = deviation > sampler_.least_resolved_;
+    if (!resolved) error += max(value, -value);
+    return *normals++ = value * (resolved ? 1 / deviation : 0);
+  };
+  for (const Pair pair : sampler_.pairs_) {
+    const Complex own = data_[frequencies_[pair.mirror_at]], other = data_[frequencies_[pair.at]];
+    const Real first = solve(own.re, 0.0, pair.own), second = solve(own.im, 0.0, pair.own);
+    solve(other.re, second * pair.shared, pair.rest);
+    solve(other.im, first * pair.shared, pair.rest);
+  }
+  for (const Single& single : sampler_.singles_) {
+    const Complex own = data_[frequencies_[single.at]];
+    solve(own.im, solve(own.re, 0.0, single.own) * single.shared, single.rest);
+  }
+  std::fill_n(normals, sampler_.dimension() - sampler_.normals_, 0.0);
+  return error;
 }
 
 }  // namespace infobound

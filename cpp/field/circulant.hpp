@@ -5,6 +5,7 @@
 
 #include "field/sampler.hpp"
 #include "lanes/fft.hpp"
+#include "lanes/memory.hpp"
 
 namespace infobound {
 
@@ -24,6 +25,20 @@ class CirculantSampler final : public Sampler {
   Index workspace() const override { return round_up(2 * fft_.size(), kBundle); }
   void draw(Noise& noise, Real* work) const override;
 
+  // From periodic fields back to the normals that give them.
+  class Inverse {
+   public:
+    explicit Inverse(const CirculantSampler& sampler);
+    // Takes a field for each lane. Frequencies whose
+    // variance is lost in rounding are left out, which moves no value by more than the result.
+    Real run(const std::array<const double*, kLanes>& fields, Real* normals);
+
+   private:
+    const CirculantSampler& sampler_;
+    Ids positions_, frequencies_;
+    Buffer<Complex> data_;
+  };
+
  private:
   // Frequencies k and -k are correlated: C(k) = own Z, and C(-k) = i shared conj(Z) + rest Z'.
   struct Pair {
@@ -40,7 +55,8 @@ class CirculantSampler final : public Sampler {
   std::vector<Pair> pairs_;
   std::vector<Single> singles_;
   std::vector<Index> row_starts_;
-  Index row_length_, normals_;
+  Index row_length_, normals_, half_;
+  double least_resolved_;
 };
 
 }  // namespace infobound

@@ -5,6 +5,10 @@
 
 namespace infobound {
 
+double along_ridge(double slot, double fall) {
+  return std::log1p(std::expm1(slot) * std::exp(-fall));
+}
+
 Ascent::Ascent(const CovarianceModel& model, const Small& start, double tolerance, int most_steps)
     : model_(&model),
       tolerance_(tolerance),
@@ -121,7 +125,7 @@ void Ascent::bend() {
   const double power = model_->ridge_power, start = slots_[nugget.slot], fall = power * step_[0];
   double& end = trial_[nugget.slot];
   if (power == 0 || end == nugget.low) return;
-  const double ridge = std::log1p(std::expm1(start) * std::exp(-fall));
+  const double ridge = along_ridge(start, fall);
   end = std::clamp(end + ridge - start - std::expm1(-start) * fall, nugget.low, nugget.high);
   bend_slope_ = power * (std::expm1(-ridge) - std::expm1(-start));
 }

@@ -4,6 +4,9 @@
 
 namespace infobound {
 
+// The nugget's slot on the likelihood's ridge, once the log of the nugget has fallen by `fall`.
+double along_ridge(double slot, double fall);
+
 // Climbs one likelihood within the parameters' limits, by Newton steps in a trust region. The
 // caller evaluates each trial, so that many climbs can share the lanes.
 class Ascent {

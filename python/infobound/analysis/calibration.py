@@ -116,7 +116,7 @@ class Calibration(Posterior):
         for row, own, predicted, z in zip(found, values, self.predicted, normals, strict=True):
             field, (mean, covariance) = likelihood.field(own), likelihood.moments(own)
             across = field.covariance.between(likelihood.points, places, places[0])
-            gain = _core.whiten(covariance, across, 0.0)[1]
+            gain = _core.Whitener(covariance, 0.0).gain(across)
             sizes, vectors = _core.eigen(field.covariance_matrix(places) - gain @ across)
             row[:] = field.mean_at(places) + gain @ (likelihood.measured - mean - predicted)
             row += (z * np.sqrt(sizes.clip(0))) @ vectors

@@ -128,7 +128,7 @@ def _completed(model: Model, results: Floats, seed: int) -> dict[str, Floats]:
     for k, normals in enumerate(random.standard_normal((len(results), design.shape[1]))):
         values = {name: float(each[k]) for name, each in found.items()}
         if len(normals):
-            gain = _core.whiten(model.field(values).covariance_matrix(points), design, 0.0)[1]
+            gain = _core.Whitener(model.field(values).covariance_matrix(points), 0.0).gain(design)
             factor = np.linalg.cholesky(_core.product(gain, design.T))
             for name, value in model.shifted(values, np.linalg.solve(factor.T, normals)).items():
                 found[name][k] = value

@@ -105,7 +105,7 @@ class VaryingField:
                 between = (
                     prior.covariance_matrix(given.points) + np.eye(len(given.points)) * given.error
                 )
-                weights = _core.whiten(between, misfits.T, given._least_pivot)[1]
+                weights = _core.Whitener(between, given._least_pivot).gain(misfits.T)
                 across = prior.covariance.between(self._cells, given.points, given.points[0])
                 logs[rows] += _core.product(weights, across)
         return np.ascontiguousarray(logs)

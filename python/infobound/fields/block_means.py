@@ -95,9 +95,9 @@ def nested_sampler(
     """Samples the same field, but each run of `inner` samples shares its block means."""
     with_cells = doubted.covariance_with_cells(field)
     between = doubted.of(with_cells)
-    spread, gain = _core.whiten(between, with_cells, 1000 * TOLERANCE * between.max())
+    whitener = _core.Whitener(between, 1000 * TOLERANCE * between.max())
     kernel = _core.kriged_sampler(
-        base._kernel, np.arange(doubted.grid.cells), doubted.averaging(), spread, gain, True
+        base._kernel, doubted.averaging(), whitener.spread, whitener, with_cells.T, True
     )
     return FieldSampler(
         kernel, base.method, base.mean, base._shared_bytes + 16 * with_cells.size, inner

@@ -38,15 +38,14 @@ def block_sampler(
     prior = given.prior if given else field
     if isinstance(prior, Field) and cells.method == "circulant":
         nugget, points = (given.nugget, given.points) if given else (prior.nugget, None)
-        candidates = methods.circulants(prior.covariance, nugget, grid, points, block)
-        for each in sorted(candidates, key=lambda each: each.cost):
+        for each in methods.circulants(prior.covariance, nugget, grid, points, block):
             if each.bytes > cells._shared_bytes / 2:
                 break
             if found := each.build():
                 kernel = found.kernel
                 if given:
-                    gain = block_means(given.gain(grid.centres).T, grid, block).T
-                    kernel = given.kriged(found, gain)
+                    covariances = block_means(given.with_cells(grid.centres), grid, block).T
+                    kernel = given.kriged(kernel, found.remainder, covariances)
                 return FieldSampler(kernel, "circulant", mean, found.bytes)
     if not dense or count**2 > 16 * cells.dimension * block:
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from .. import _checks, _core, _memory
 from .._checks import Floats, Indices
+from ..grid import Grid
 from . import methods
 from .base import GaussianField, identity_of
 from .embedding import TOLERANCE
@@ -52,7 +54,7 @@ class ConditionedField(GaussianField):
             )
         _checks.non_negative(self.error.min(), "the error variance")
         self.nugget = 0.0 if nugget_is_error else prior.nugget
-        self._noise = np.broadcast_to(self.error + (prior.nugget - self.nugget), count)
+        self._noise = np.full(count, self.error + (prior.nugget - self.nugget))
         self._between = CovarianceMatrix(prior.covariance, self.points).dense(
             self.nugget + self._noise
         )
@@ -87,39 +89,32 @@ class ConditionedField(GaussianField):
         self, where: Where, method: str | None = None, *, memory: float | None = None
     ) -> FieldSampler:
         limit = _memory.limit(memory)
-        cells = self._points_of(where)
-        self._require_room(cells, limit)
+        self._require_room(where, limit)
         found = methods.cheapest(
             self.prior.covariance, self.nugget, where, method, limit, self.points
         )
-        gain = self.gain(cells)
-        shift = _core.product(gain, self._residual[None])
-        return self._sampler(self.kriged(found, gain), found.method, found.bytes, where, shift)
+        return self._sampler(found, where)
 
-    def kriged(self, prior: methods.Joint, gain: Floats) -> _core.Sampler:
-        """The prior's draws, less what their own values at the measurements explain."""
-        assert prior.observation is not None
-        kept, observe, remainder = prior.observation
-        unexplained = remainder + np.diag(self._noise)
-        least_pivot = 100 * TOLERANCE * self._between.max()
-        spread = _core.Whitener(unexplained, least_pivot).spread
-        return _core.kriged_sampler(prior.kernel, kept, observe, spread, gain, False)
+    def kriged(
+        self, prior: _core.Sampler, remainder: Floats | None, covariances: Floats
+    ) -> _core.Sampler:
+        """The prior's draws, less what their own values at the measurements explain. `covariances`
+        has a row for each value that is kept, and the rest is as in `methods.Joint`."""
+        if remainder is None:
+            spread = np.diag(np.sqrt(self._noise))[:, self._noise > 0]
+        else:
+            least_pivot = 100 * TOLERANCE * self._between.max()
+            spread = _core.Whitener(remainder + np.diag(self._noise), least_pivot).spread
+        observe = np.eye(len(self.points))
+        return _core.kriged_sampler(prior, observe, spread, self._whitener, covariances, False)
 
     def sampler_from(
         self, prior: _core.Sampler, method: str, size: float, where: Where, memory: float | None
     ) -> FieldSampler:
         """`prior` draws the cells, and then the measurements without their nugget or error."""
-        cells = self._points_of(where)
-        self._require_room(cells, _memory.limit(memory))
-        inverse = self._whitener.gain(np.eye(len(self.points)))
-        spread = inverse * np.sqrt(self._noise + self.nugget)
-        covariances = self.prior.covariance.between(cells, self.points, self.points[0])
-        kernel = _core.kriged_sampler(
-            prior, np.arange(len(cells)), inverse, spread, covariances, False
-        )
-        return self._sampler(
-            kernel, method, size, where, _core.product(covariances, self._weights[None])
-        )
+        self._require_room(where, _memory.limit(memory))
+        remainder = self.nugget * np.eye(len(self.points))
+        return self._sampler(methods.Joint(method, prior, size, remainder), where)
 
     def mean_at(self, where: Where) -> Floats:
         shifts = [
@@ -176,25 +171,32 @@ class ConditionedField(GaussianField):
     def _identity(self) -> tuple[Any, ...]:
         return self.prior, self.nugget, *map(identity_of, (self.points, self.values, self.error))
 
-    def _require_room(self, cells: Floats, limit: float) -> None:
-        entries = len(cells) * len(self.points)
+    def _require_room(self, where: Where, limit: float) -> None:
+        self._check_dimension(
+            where.dimension if isinstance(where, Grid) else points_of(where).shape[1]
+        )
+        entries = math.prod(shape_of(where)) * len(self.points)
         _checks.whole(entries, "cells times measurements", most=methods.MOST_FACTOR_ENTRIES)
         _memory.require(40 * entries, limit, "conditioning this field")
 
-    def _sampler(
-        self, kernel: _core.Sampler, method: str, size: float, where: Where, shift: Floats
-    ) -> FieldSampler:
-        mean = self.prior.mean_at(where) + shift.reshape(shape_of(where))
-        return FieldSampler(kernel, method, mean, size + 16 * mean.size * len(self.points))
+    def _sampler(self, prior: methods.Joint, where: Where) -> FieldSampler:
+        covariances = self.prior.covariance.between(points_of(where), self.points, self.points[0])
+        shift = np.einsum("ij,j->i", covariances, self._weights).reshape(shape_of(where))
+        kernel = self.kriged(prior.kernel, prior.remainder, covariances)
+        mean, size = self.prior.mean_at(where) + shift, prior.bytes + 16 * covariances.size
+        return FieldSampler(kernel, prior.method, mean, size)
 
     def _points_of(self, where: Where) -> Floats:
         cells = points_of(where)
-        if cells.shape[1] != self.points.shape[1]:
+        self._check_dimension(cells.shape[1])
+        return cells
+
+    def _check_dimension(self, dimension: int) -> None:
+        if dimension != self.points.shape[1]:
             raise ValueError(
                 f"the measurements have {self.points.shape[1]} coordinate(s), "
-                f"but this space has {cells.shape[1]}"
+                f"but this space has {dimension}"
             )
-        return cells
 
     def _pieces(self, where: Where) -> list[Floats]:
         cells = self._points_of(where)

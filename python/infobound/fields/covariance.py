@@ -73,9 +73,9 @@ class Covariance(ABC):
         )
         return np.asarray(sum(others, first))
 
-    def between(self, first: Floats, second: Floats, origin: Floats) -> Floats:
+    def between(self, first: Floats, second: Floats, origin: Floats | float) -> Floats:
         """The covariance of each of the first points (rows) with each of the second. An `origin`
-        near them keeps large coordinates accurate."""
+        near them keeps large coordinates accurate. Any leading axes hold separate sets."""
         total = None
         for term in self.terms:
             rows, columns = term.in_lengths(first - origin), term.in_lengths(second - origin)
@@ -160,9 +160,9 @@ class Family(Covariance):
 
     def in_lengths(self, points: Floats) -> Floats:
         """The points along the covariance's own axes, where it is isotropic with a length of 1."""
-        lengths = self._lengths(points.shape[1])
+        lengths = self._lengths(points.shape[-1])
         if self.angles:
-            return np.asarray(np.einsum("ij,jk->ik", points, self._turn() / lengths))
+            return np.asarray(np.einsum("...j,jk->...k", points, self._turn() / lengths))
         return points * (
             1 / self.length if isinstance(self.length, float) else 1 / np.array(lengths)
         )

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, overload
+from functools import cached_property
+from typing import overload
 
 import numpy as np
 
-from .. import _checks
-from .._checks import Floats, Indices
+from .. import _checks, _core
+from .._checks import Floats
 from ..grid import Grid
-from ..mesh import Mesh
 from .base import GaussianField, require_field
 from .conditioned import ConditionedField
 from .embedding import Embedding, embeddings, whole_spectrum
 from .field import Field
 from .linalg import WORST_CONDITION, resolved_factor, whitened
-from .matrix import MOST_DENSE, first_copies, points_of, shape_of
+from .matrix import MOST_DENSE, shape_of
 from .parts import Domain, Part, is_mirrored, parts_of
 
+# Beyond this many values, LAPACK repays the cost of calling it.
+_MOST_SMALL = 200
 _NO_BOUND = (
     "the grid is too large for an exact divergence, and these covariances share no periodic "
     "embedding to bound it with; simulate with doubted=BlockMeans(...), and measure it on those"
@@ -75,7 +77,7 @@ class Reference:
     def __init__(self, nominal: GaussianField, where: Domain) -> None:
         self._nominal, self._where = require_field(nominal), where
         self._parts: dict[bool, list[Part]] = {}
-        self._factored: dict[Part, _Factored] = {}
+        self._laws: dict[Part, _Law] = {}
 
     def divergence(self, alternative: GaussianField, order: float) -> float:
         nominal = self._nominal
@@ -94,51 +96,56 @@ class Reference:
             return _embedded(alternative, nominal, self._where, order)
         total = 0.0
         for part in parts:
-            if part not in self._factored:
-                self._factored[part] = _factored(nominal, part)
-            base, other = self._factored[part], _factored(alternative, part)
-            if (
-                base.factor is None
-                or other.factor is None
-                or not np.array_equal(base.source, other.source)
-            ):
-                return math.inf
-            # What both laws fix, or both copy from another value, must agree in the mean too.
+            if part not in self._laws:
+                self._laws[part] = _Law(nominal, part)
+            base, other = self._laws[part], _Law(alternative, part)
             difference = other.mean - base.mean
-            free = base.source == np.arange(part.size)
-            if np.abs(difference - np.append(difference, 0)[base.source]).max() > 1e-6 * base.scale:
+            if base.source is not None and other.source is not None:
+                # What both laws fix, or both copy from another value, must agree in the mean too.
+                gap = np.abs(difference - np.append(difference, 0)[base.source]).max()
+                if gap > 1e-6 * base.scale or not np.array_equal(base.source, other.source):
+                    return math.inf
+                difference = difference[base.source == np.arange(part.size)]
+            elif base.source is not other.source:
                 return math.inf
-            if free.any():
-                total += _between(other.factor, base.factor, difference[free], order)
+            if (
+                len(difference)
+                and (total := total + _between(other, base, difference, order)) == math.inf
+            ):
+                break
         return math.inf if math.isnan(total) else total
 
 
-class _Factored(NamedTuple):
-    """`source` is each value's own index, that of an earlier one that it copies, or -1 if it is
-    fixed. The factor is of the first kind alone."""
+class _Law:
+    """A field's law on one part.
 
-    mean: Floats
-    source: Indices
-    factor: Floats | None
-    scale: float
+    Attributes:
+        source: each value's own index, that of an earlier one that it copies, or -1 if it is fixed.
+            None if all are of the first kind, which alone the `matrix` covers.
+    """
 
+    def __init__(self, field: GaussianField, part: Part) -> None:
+        self.matrix, self.mean = part.covariance(field), part.mean(field)
+        self.source = part.copies if getattr(field, "nugget", 1) == 0 else None
+        if (
+            isinstance(field, ConditionedField)
+            and field.nugget == 0
+            and part.size == math.prod(shape_of(part.where))
+            and len(fixed := field.measured_exactly(part.where))
+        ):
+            self.source = np.arange(part.size) if self.source is None else self.source.copy()
+            self.source[fixed] = -1
+        if self.source is not None:
+            self.scale = math.sqrt(max(self.matrix.diagonal().max(), 1e-12))
+            free = self.source == np.arange(part.size)
+            self.matrix = self.matrix[np.ix_(free, free)]
 
-def _factored(field: GaussianField, part: Part) -> _Factored:
-    matrix = part.covariance(field)
-    source: Indices = np.arange(part.size)
-    sill = matrix.diagonal().max()
-    if not isinstance(part.where, Grid | Mesh) and getattr(field, "nugget", 1) == 0:
-        source = first_copies(points_of(part.where))
-    if (
-        isinstance(field, ConditionedField)
-        and field.nugget == 0
-        and part.size == math.prod(shape_of(part.where))
-    ):
-        source[field.measured_exactly(part.where)] = -1
-    if not (free := source == np.arange(part.size)).all():
-        matrix = matrix[np.ix_(free, free)]
-    factor = resolved_factor(matrix) if free.any() else matrix
-    return _Factored(part.mean(field), source, factor, math.sqrt(max(sill, 1e-12)))
+    @cached_property
+    def factor(self) -> Floats | None:
+        """It overwrites a matrix that is not small."""
+        return resolved_factor(
+            self.matrix if len(self.matrix) > _MOST_SMALL else self.matrix.copy()
+        )
 
 
 def _embedded(alternative: Field, nominal: Field, grid: Grid, order: float) -> float:
@@ -180,10 +187,16 @@ def _independent(variances: Floats, squared_shifts: Floats, order: float) -> flo
     )
 
 
-def _between(other: Floats, base: Floats, difference: Floats, order: float) -> float:
-    """Between two Gaussians, given their Cholesky factors and the difference of their means."""
+def _between(other: _Law, base: _Law, difference: Floats, order: float) -> float:
+    """Between two Gaussians, given the difference of their means."""
+    if order == 1 and len(difference) <= _MOST_SMALL:
+        found = _core.relative_entropy(other.matrix, base.matrix, difference, WORST_CONDITION)
+        if found is not None:
+            return found
+    if base.factor is None or other.factor is None:
+        return math.inf
     # Whitened, the nominal is standard normal and the alternative is N(shift, factor factor').
-    shift, factor = whitened(base, other, difference)
+    shift, factor = whitened(base.factor, other.factor, difference)
     if order == 1:
         excess = factor.diagonal() - 1
         scaling = excess @ excess + 2 * (excess - np.log(factor.diagonal())).sum()

@@ -13,7 +13,7 @@ import numpy as np
 from .. import _core
 from .._checks import Floats
 from ..grid import Grid
-from .covariance import Covariance, CutOff
+from .covariance import Covariance, CutOff, Lags
 
 # Each entry of a sampled covariance is within about this share of the variance.
 TOLERANCE = 1e-13
@@ -52,18 +52,18 @@ class Embedding(NamedTuple):
         for axis, (n, step) in enumerate(zip(self.padded, self.grid.spacing, strict=True)):
             ahead = np.arange(n) - starts[:, axis, None] / step
             ahead -= n * np.floor(ahead / n)
-            ahead = ahead.reshape(-1, *(1,) * axis, n, *(1,) * (dimension - 1 - axis))
             images.append(
                 [step * (ahead - n * (2 * ahead >= n))]
                 if self.cut is None
                 else [step * ahead, step * (ahead - n)]
             )
-        if self.cut is None:
-            row = self.covariance.at_lags([only for (only,) in images])
+        if self.cut is not None:
+            parts = map(self.cut.compact, map(_crossed, itertools.product(*images)))
+            row = np.asarray(sum(parts, self.cut.constant))
+        elif offsets is None:
+            row = self.covariance.at_lags(_crossed([only for (only,) in images]))
         else:
-            row = np.asarray(
-                sum(map(self.cut.compact, itertools.product(*images)), self.cut.constant)
-            )
+            row = _on_lattices(self.covariance, [only for (only,) in images])
         if self.block == 1:
             return row
         # Two blocks hold `block - s` pairs of cells at each lag s beside their own.
@@ -83,6 +83,25 @@ class Embedding(NamedTuple):
         return np.asarray(np.maximum(spectrum, 0))
 
 
+def _crossed(lags: Lags) -> Lags:
+    """From a row of lags on each axis for each point, arrays that broadcast to their lattices."""
+    return [
+        each.reshape(len(each), *(-1 if k == axis else 1 for k in range(len(lags))))
+        for axis, each in enumerate(lags)
+    ]
+
+
+def _on_lattices(covariance: Covariance, lags: Lags) -> Floats:
+    """`at_lags` of the crossed lags in one pass, as the covariance between a face and an edge."""
+    *leading, last = lags
+    shape = len(last), *(each.shape[1] for each in lags)
+    face, edge = np.zeros((*shape[:-1], len(lags))), np.zeros((*last.shape, len(lags)))
+    for axis, each in enumerate(_crossed(leading)):
+        face[..., axis] = each
+    edge[..., -1] = -last
+    return covariance.between(face.reshape(len(last), -1, len(lags)), edge, 0.0).reshape(shape)
+
+
 def whole_spectrum(half: Floats) -> Floats:
     """Adds the negative frequencies of the last axis."""
     mirrored = half[..., -2:0:-1]
@@ -94,7 +113,7 @@ def whole_spectrum(half: Floats) -> Floats:
 def embeddings(
     covariance: Covariance, grid: Grid, points: Floats | None = None, block: int = 1
 ) -> Iterator[Embedding]:
-    """Candidates that keep every covariance between the grid's cells and any `points`.
+    """Those that keep every covariance between the cells and any `points`, cheapest first.
 
     The plain ones grow until nothing wraps around. The cut-off ones are far smaller than that for
     a long correlation length, but suit only rough fields.
@@ -115,16 +134,22 @@ def embeddings(
     # The period grows first along the axes where it is shortest beside the reach.
     share = float((least / reaches).min(where=least > 0, initial=2.0))
     limits = np.array([reaches, np.maximum(least, whole), np.maximum(enough, whole)]).T.tolist()
-    while padded := _padded([min(max(share * r, low), high) for r, low, high in limits], block):
-        yield Embedding(covariance, grid, padded, None, block)
-        if share >= 2:
-            break
-        share *= 1.3
-    if not (spans.min() > 0 and (reaches > spans).any()):
-        return
-    for cut in covariance.cut_offs(spans * spacing, _CUT_OFF_FACTORS, TOLERANCE / 10):
-        if padded := _padded((spans + cut.reach / spacing).tolist(), block):
-            yield Embedding(covariance, grid, padded, cut, block)
+
+    def plain(share: float) -> Iterator[Embedding]:
+        while padded := _padded([min(max(share * r, low), high) for r, low, high in limits], block):
+            yield Embedding(covariance, grid, padded, None, block)
+            if share >= 2:
+                break
+            share *= 1.3
+
+    # The first has the least padding that any can, and usually serves.
+    yield from itertools.islice(growing := plain(share), 1)
+    others = list(growing)
+    if spans.min() > 0 and (reaches > spans).any():
+        for cut in covariance.cut_offs(spans * spacing, _CUT_OFF_FACTORS, TOLERANCE / 10):
+            if padded := _padded((spans + cut.reach / spacing).tolist(), block):
+                others.append(Embedding(covariance, grid, padded, cut, block))
+    yield from sorted(others, key=lambda each: each.cost)
 
 
 def _padded(wanted: list[float], block: int) -> tuple[int, ...] | None:

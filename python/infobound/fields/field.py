@@ -70,9 +70,8 @@ class Field(GaussianField):
     def sampler(
         self, where: Where, method: str | None = None, *, memory: float | None = None
     ) -> FieldSampler:
-        mean = self.mean_at(where)
         found = methods.cheapest(self.covariance, self.nugget, where, method, _memory.limit(memory))
-        return FieldSampler(found.kernel, found.method, mean, found.bytes)
+        return FieldSampler(found.kernel, found.method, self.mean_at(where), found.bytes)
 
     def mean_at(self, where: Where) -> Floats:
         return mean_values(self.mean, where)

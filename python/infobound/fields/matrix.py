@@ -65,8 +65,10 @@ def check_dense(size: int) -> None:
 
 def lag_table(covariance: Covariance, grid: Grid) -> Floats:
     """The covariance at every lag between cells, from 1 - n to n - 1 along each axis."""
-    axes = [np.arange(1 - n, n) * h for n, h in zip(grid.shape, grid.spacing, strict=True)]
-    return covariance.at_lags(np.meshgrid(*axes, indexing="ij", sparse=True))
+    axes = zip(grid.shape, grid.spacing, range(grid.dimension - 1, -1, -1), strict=True)
+    return covariance.at_lags(
+        [np.arange(1.0 - n, n).reshape(-1, *(1,) * later) * h for n, h, later in axes]
+    )
 
 
 class CovarianceMatrix:
@@ -93,14 +95,22 @@ class CovarianceMatrix:
 
     def dense(self, nugget: float | Floats = 0.0) -> Floats:
         check_dense(self.size)
-        if len(self.covariance.terms) == 1 and not isinstance(self.where, Grid):
+        if isinstance(self.where, Grid):
+            # A step along a row is a step back in the table.
+            table, matrix = lag_table(self.covariance, self.where), np.empty((self.size, self.size))
+            strides = *table.strides, *(-each for each in table.strides)
+            view = np.ndarray(
+                self.shape * 2, float, table, table.size // 2 * table.itemsize, strides
+            )
+            matrix.reshape(view.shape)[:] = view
+        elif len(self.covariance.terms) == 1:
             matrix = self.block(0, self.size, 0, self.size)
         else:
             # These make temporary arrays as large as a block.
             matrix = np.empty((self.size, self.size))
             for top in range(0, self.size, 128):
                 matrix[top : top + 128] = self.block(top, top + 128, 0, self.size)
-        matrix.flat[:: self.size + 1] += nugget
+        matrix.ravel()[:: self.size + 1] += nugget
         return matrix
 
     def band(self, tolerance: float) -> int:
@@ -124,3 +134,23 @@ class CovarianceMatrix:
         table = lag_table(self.covariance, self.where)
         places = np.ravel_multi_index(tuple(np.indices(self.shape)), table.shape)
         return table.ravel(), np.ravel(places)
+
+
+class WithPoints:
+    """The matrix of some cells and then some further points."""
+
+    def __init__(self, cells: CovarianceMatrix, points: Floats) -> None:
+        self._cells, self._points = cells, points
+        self.covariance, self.size = cells.covariance, cells.size + len(points)
+
+    def block(self, top: int, bottom: int, left: int, right: int) -> Floats:
+        return self._joined.block(top, bottom, left, right)
+
+    def band(self, tolerance: float) -> int:
+        return self.size - 1
+
+    @cached_property
+    def _joined(self) -> CovarianceMatrix:
+        return CovarianceMatrix(
+            self.covariance, np.vstack([points_of(self._cells.where), self._points])
+        )

@@ -6,6 +6,7 @@ depends only on the problem.
 
 from __future__ import annotations
 
+import heapq
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -18,7 +19,7 @@ from .._checks import Floats, Indices
 from ..grid import Grid
 from .covariance import Covariance
 from .embedding import NORMAL_COST, TOLERANCE, Embedding, embeddings, whole_spectrum
-from .matrix import CovarianceMatrix, Where, points_of
+from .matrix import CovarianceMatrix, Where, WithPoints
 
 METHODS = ("circulant", "banded", "dense", "low-rank")
 
@@ -28,24 +29,18 @@ MOST_FACTOR_ENTRIES = 2**28
 ENTRY_COST = 0.6
 # Covariances with measurements are kept to this share of the variance.
 JOINT_TOLERANCE = 1e-10
-# Measurements are kriged in batches of about this many covariances, which stay in cache.
-_BATCH = 2**14
-
-
-class Observation(NamedTuple):
-    """A sampler's draw f holds the field at f[kept]. At some other points, the field is
-    `observe` times the last values of f, plus independent noise of covariance `remainder`."""
-
-    kept: Indices
-    observe: Floats
-    remainder: Floats
+# Measurements' covariances with a periodic grid are found about this many at a time.
+_BATCH = 2**18
 
 
 class Joint(NamedTuple):
+    """The kernel draws the cells, and then any points. To give the field at those, it may need
+    independent noise of covariance `remainder`."""
+
     method: str
     kernel: _core.Sampler
     bytes: float
-    observation: Observation | None = None
+    remainder: Floats | None = None
 
 
 class Candidate(NamedTuple):
@@ -67,14 +62,15 @@ def cheapest(
     so along the way it is tried up to the rank at which it would stop being the cheapest."""
     if method is not None:
         _checks.choice(method, "sampling method", METHODS)
-    matrix = CovarianceMatrix(
-        covariance, where if points is None else np.vstack([points_of(where), points])
-    )
-    size, extra = matrix.size, 0 if points is None else len(points)
-    candidates = list(_cholesky(matrix, nugget, method))
-    if isinstance(where, Grid):
-        candidates += circulants(covariance, nugget, where, points)
-    candidates = sorted((c for c in candidates if method in (None, c.method)), key=lambda c: c.cost)
+    own = CovarianceMatrix(covariance, where)
+    matrix = own if points is None else WithPoints(own, points)
+    size = matrix.size
+
+    def candidates() -> Iterator[Candidate]:
+        periodic = circulants(covariance, nugget, where, points) if isinstance(where, Grid) else ()
+        merged = heapq.merge(_cholesky(matrix, nugget, method), periodic, key=lambda c: c.cost)
+        return (each for each in merged if method in (None, each.method))
+
     room = _memory.available(memory)
     most_rank = (
         min(size, MOST_FACTOR_ENTRIES // size, int(min(memory, 1e18) / 16 / size))
@@ -90,10 +86,10 @@ def cheapest(
         if rank <= max(patience * tried, -1) and not tried < rank == most_rank:
             return None
         tried = rank
-        return _low_rank(matrix, size - extra, nugget, rank)
+        return None if _exceeds_rank(own, rank) else _low_rank(matrix, nugget, rank)
 
     def search() -> Joint | None:
-        for candidate in candidates:
+        for candidate in candidates():
             if candidate.bytes <= room:
                 if found := low_rank(candidate.cost, 4 if candidate.method == "circulant" else 1):
                     return found
@@ -107,10 +103,8 @@ def cheapest(
         return low_rank(math.inf)
 
     if found := search():
-        if points is None or found.observation is not None:
-            return found
-        return found._replace(observation=_drawn_last(size - extra, extra))
-    for candidate in sorted(candidates, key=lambda c: c.bytes):
+        return found
+    for candidate in sorted(candidates(), key=lambda c: c.bytes):
         _memory.require(candidate.bytes, memory, "sampling this field")
     if method:
         raise ValueError(
@@ -118,18 +112,15 @@ def cheapest(
             "leave `method` out to have one chosen"
         )
     raise ValueError(
-        f"no exact way to sample this field on {size - extra:,} values fits the size limits; use "
+        f"no exact way to sample this field on {own.size:,} values fits the size limits; use "
         "fewer cells or measurements, a shorter correlation length, or a MarkovField"
     )
-
-
-def _drawn_last(cells: int, points: int) -> Observation:
-    return Observation(np.arange(cells), np.eye(points), np.zeros((points, points)))
 
 
 def circulants(
     covariance: Covariance, nugget: float, grid: Grid, points: Floats | None, block: int = 1
 ) -> Iterator[Candidate]:
+    """In order of cost."""
     # With no nugget, the field at a cell's centre is that cell's value, and need not be kriged.
     own = None if points is None or nugget > 0 or block > 1 else _centred_cells(grid, points)
     if own is not None:
@@ -139,36 +130,49 @@ def circulants(
     extra = 0 if points is None else len(points)
     for each in embeddings(covariance, grid, points, block):
         if (cells := math.prod(each.drawn)) * extra <= MOST_FACTOR_ENTRIES:
-            yield Candidate(
-                each.cost + ENTRY_COST * extra * cells,
-                "circulant",
-                cells * (50 + 24 * extra),
-                partial(_circulant, each, nugget, points),
-            )
+            needed = cells * (240 + 8 * extra if extra else 50)
+            build = partial(_circulant, each, nugget, points, needed)
+            yield Candidate(each.cost + ENTRY_COST * extra * cells, "circulant", needed, build)
 
 
 def _centred_cells(grid: Grid, points: Floats) -> Indices | None:
     """The cells whose centres these points are, if they all are."""
-    places = ((points - grid.origin) / grid.spacing).clip(0, np.subtract(grid.shape, 1))
-    cells = np.ravel_multi_index(tuple(places.astype(np.intp).T), grid.shape)
-    return np.asarray(cells) if (grid.centres[cells] == points).all() else None
+    places = np.floor((points - grid.origin) / grid.spacing)
+    if not ((places + 0.5) * grid.spacing + grid.origin == points).all():
+        return None
+    inside = ((places >= 0) & (places < grid.shape)).all()
+    return (
+        np.asarray(np.ravel_multi_index(tuple(places.astype(np.intp).T), grid.shape))
+        if inside
+        else None
+    )
 
 
 def _with_copies(plain: Candidate, cells: int, copied: Indices) -> Joint | None:
     if (found := plain.build()) is None:
         return None
     kernel = _core.gathered_sampler(found.kernel, np.append(np.arange(cells), copied))
-    return found._replace(kernel=kernel, observation=_drawn_last(cells, len(copied)))
+    return found._replace(kernel=kernel)
 
 
-def _low_rank(matrix: CovarianceMatrix, cells: int, nugget: float, most_rank: int) -> Joint | None:
+def _exceeds_rank(matrix: CovarianceMatrix, rank: int) -> bool:
+    """A cheap test that rules out most low-rank factors that would fail."""
+    covariance, count = matrix.covariance, rank + 1
+    if count > matrix.size or covariance.variance == 0:
+        return False
+    spacing = min(matrix.where.spacing) if isinstance(matrix.where, Grid) else 0
+    for term in covariance.terms:
+        # A cell's own share of a rough term is about its width in lengths, to twice the smoothness.
+        width = min(spacing / max(_checks.sequence(term.length)), 1)
+        power = 2 * (term._smoothness or 0.5)
+        if power <= 5 and term.variance * width**power > 1e6 * TOLERANCE * covariance.variance:
+            return True
+    few = CovarianceMatrix(covariance, matrix.points(_scattered(count, matrix.size)))
+    return bool(_core.banded_sampler(few.block, count, rank, 1e4 * TOLERANCE * covariance.variance))
+
+
+def _low_rank(matrix: CovarianceMatrix | WithPoints, nugget: float, most_rank: int) -> Joint | None:
     variance, size = matrix.covariance.variance, matrix.size
-    if 0 < most_rank < cells and variance > 0:
-        # A few scattered cells that are already of full rank rule it out at little cost.
-        count = most_rank + 1
-        few = CovarianceMatrix(matrix.covariance, matrix.points(_scattered(count, cells)))
-        if _core.banded_sampler(few.block, count, count - 1, 1e4 * TOLERANCE * variance):
-            return None
     kernel = _core.pivoted_sampler(
         matrix.block, np.full(size, variance), nugget, TOLERANCE * variance, most_rank
     )
@@ -180,7 +184,9 @@ def _scattered(count: int, size: int) -> Indices:
     return np.arange(count) * stride % size
 
 
-def _cholesky(matrix: CovarianceMatrix, nugget: float, method: str | None) -> Iterator[Candidate]:
+def _cholesky(
+    matrix: CovarianceMatrix | WithPoints, nugget: float, method: str | None
+) -> Iterator[Candidate]:
     def block(top: int, bottom: int, left: int, right: int) -> Floats:
         entries = matrix.block(top, bottom, left, right)
         entries.flat[top - left :: right - left + 1] += nugget
@@ -199,41 +205,32 @@ def _cholesky(matrix: CovarianceMatrix, nugget: float, method: str | None) -> It
         yield Candidate(NORMAL_COST * size + ENTRY_COST * entries, name, needed, build)
 
 
-def _circulant(embedding: Embedding, nugget: float, points: Floats | None) -> Joint | None:
-    covariance, grid, padded = embedding.covariance, embedding.grid, embedding.drawn
-    shape = [n // embedding.block for n in grid.shape]
-    if (spectrum := embedding.spectrum(nugget)) is None:
-        return None
-    cells = math.prod(padded)
-    if points is None:
-        return Joint(
-            "circulant", _core.circulant_sampler(shape, whole_spectrum(spectrum)), 50 * cells
-        )
+def _is_definite(matrix: Floats) -> bool:
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
-    # Each point is kriged from the whole periodic field, which takes one FFT each way.
-    resolved, axes = spectrum > TOLERANCE / 10 * spectrum.max(), range(1, len(padded) + 1)
-    inverse, lost = resolved / np.where(resolved, spectrum, 1), np.flatnonzero(~resolved)
-    allowed = JOINT_TOLERANCE * covariance.variance
-    offsets = points - grid.origin - np.divide(grid.spacing, 2)
-    rows, observe = np.empty((2, len(points), cells))
-    for top in range(0, len(points), step := 1 + _BATCH // cells):
-        own = slice(top, top + step)
-        batch = embedding.rows(offsets[own])
-        transforms = np.fft.rfftn(batch, axes=axes)
-        if (
-            2 * np.abs(transforms.reshape(len(batch), -1)[:, lost]).sum(axis=1).max()
-            > allowed * cells
-        ):
-            return None
-        transforms *= inverse
-        rows[own] = batch.reshape(-1, cells)
-        observe[own] = np.fft.irfftn(transforms, padded, axes).reshape(-1, cells)
-    remainder = CovarianceMatrix(covariance, points).dense(nugget) - _core.product(observe, rows)
-    remainder = (remainder + remainder.T) / 2
-    if np.linalg.eigvalsh(remainder)[0] < -allowed:
+
+def _circulant(
+    embedding: Embedding, nugget: float, points: Floats | None, needed: float
+) -> Joint | None:
+    covariance, grid = embedding.covariance, embedding.grid
+    if (half := embedding.spectrum(nugget)) is None:
         return None
-    kept = np.ravel(np.ravel_multi_index(tuple(np.indices(shape)), padded))
-    kernel = _core.circulant_sampler(padded, whole_spectrum(spectrum))
-    return Joint(
-        "circulant", kernel, cells * (50 + 24 * len(points)), Observation(kept, observe, remainder)
+    shape, spectrum = [n // embedding.block for n in grid.shape], whole_spectrum(half)
+    if points is None:
+        return Joint("circulant", _core.circulant_sampler(shape, spectrum), needed)
+
+    offsets = points - grid.origin - np.divide(grid.spacing, 2)
+    step = 1 + _BATCH // math.prod(embedding.padded)
+    rows = (
+        row for k in range(0, len(points), step) for row in embedding.rows(offsets[k : k + step])
     )
+    kernel, error, explained = _core.observed_sampler(shape, spectrum, len(points), rows.__next__)
+    remainder = CovarianceMatrix(covariance, points).dense(nugget) - explained
+    allowed = JOINT_TOLERANCE * covariance.variance
+    if error > allowed or not _is_definite(remainder + allowed * np.eye(len(points))):
+        return None
+    return Joint("circulant", kernel, needed, remainder)

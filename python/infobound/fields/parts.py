@@ -13,13 +13,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._checks import Floats
+from .._checks import Floats, Indices
 from ..grid import Grid
 from ..mesh import Mesh
 from .base import GaussianField
 from .block_means import BlockMeans
 from .field import Field
-from .matrix import Where, as_points, check_dense, lag_table, shape_of
+from .matrix import Where, as_points, check_dense, first_copies, lag_table
 
 Domain: TypeAlias = Where | BlockMeans
 
@@ -32,6 +32,8 @@ class Part(ABC):
 
     where: Where
     size: int
+    # If some are taken at the same point, the first that is taken at each one's.
+    copies: Indices | None = None
 
     @abstractmethod
     def covariance(self, field: GaussianField) -> Floats: ...
@@ -46,7 +48,12 @@ class Part(ABC):
 
 class _Whole(Part):
     def __init__(self, where: Where) -> None:
-        self.where, self.size = where, math.prod(shape_of(where))
+        if isinstance(where, Grid | Mesh):
+            self.where, self.size = where, math.prod(where.shape)
+        else:
+            self.where = as_points(where)
+            self.size = len(firsts := first_copies(self.where))
+            self.copies = firsts if np.count_nonzero(firsts != np.arange(self.size)) else None
 
     def covariance(self, field: GaussianField) -> Floats:
         return field.covariance_matrix(self.where)
@@ -116,11 +123,12 @@ def parts_of(where: Domain, mirrored: bool) -> list[Part]:
     """`mirrored` says that `is_mirrored` holds for every field that the parts will serve."""
     if isinstance(where, BlockMeans):
         return [_Blocks(where)]
-    mirrored = mirrored and math.prod(shape_of(where)) > _MOST_WHOLE
+    whole = _Whole(where)
+    mirrored = mirrored and whole.size > _MOST_WHOLE
     if mirrored and not isinstance(where, Grid | Mesh):
         where = _as_line(as_points(where)) or where
     if not (mirrored and isinstance(where, Grid)):
-        return [_Whole(where)]
+        return [whole]
     parts = [
         _Mirrored(where, signs) for signs in itertools.product((1, -1), repeat=where.dimension)
     ]

@@ -40,13 +40,17 @@ class Measurements:
 
     def __init__(self, points: ArrayLike, values: ArrayLike, least: int = LEAST_POINTS) -> None:
         places, data = paired(points, values)
-        if len(data) >= least and data.min() == data.max():
+        distinct = len(set(data.tolist()))
+        if len(data) >= least and distinct == 1:
             raise ValueError(
                 f"all the values are equal ({data[0]:g}), so no variance can be fitted; check that "
                 "they come from the right column"
             )
-        self.rows = distinct_rows(np.column_stack([places, data]))
-        self.points, self.values = (_checks.frozen(each[self.rows]) for each in (places, data))
+        self.rows: Indices = np.arange(len(data))
+        if distinct < len(data):
+            self.rows = distinct_rows(np.column_stack([places, data]))
+        self.points = _checks.frozen(places.take(self.rows, axis=0))
+        self.values = _checks.frozen(data[self.rows])
         self.duplicates = len(data) - len(self)
         if len(self) < least:
             raise ValueError(
@@ -59,8 +63,8 @@ class Measurements:
                 f"a fit takes at most {MOST_POINTS:,} measurements, not {len(self):,}; keep those "
                 "nearest the site, or a random subset"
             )
-        self.spans = self.points.max(axis=0) - self.points.min(axis=0)
-        self.extent = math.hypot(*self.spans)
+        self.spans = np.maximum.reduce(self.points) - np.minimum.reduce(self.points)
+        self.extent = math.hypot(*self.spans.tolist())
         if self.extent == 0:
             raise ValueError("all the points coincide, so no length can be fitted")
 

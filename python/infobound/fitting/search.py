@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from .. import _core
 from .._checks import Floats
 from ..fields.matrix import first_copies
 from .model import CONVERGED, LOG_LIKELIHOOD, NUGGET_UNIT, STEPS, TERM_SLOTS, Model
@@ -72,8 +73,7 @@ def _lifted(model: Model, creeping: Floats, threads: int) -> Floats:
         if each.kind == "length":
             slots[:] = (slots + _RIDGE[:, None]).clip(*limits)
         elif each.kind == "nugget":
-            shrinking = np.exp(-model.ridge_power * _RIDGE[:, None])
-            slots[:] = np.log1p(np.expm1(slots) * shrinking).clip(*limits)
+            slots[:] = _core.along_ridge(slots, model.ridge_power * _RIDGE[:, None]).clip(*limits)
     heights = _heights(model, np.concatenate(trials), threads).reshape(len(trials), -1)
     return np.asarray(trials[np.arange(len(trials)), heights.argmax(axis=1)])
 

@@ -76,19 +76,20 @@ def variogram(
         cosine = math.cos(math.radians(min(_checks.positive(tolerance, "tolerance"), 90)))
         unit = (along / np.linalg.norm(along)).tolist()
         pairs = _core.Pairs(data.points, unit, cosine - 1e-12, 1e-15 * data.extent)
-    if np.ndim(bins):
+    if not isinstance(bins, int) and np.ndim(bins):
         edges = _checks.finite(bins, "bins").copy()
         if edges.ndim != 1 or len(edges) < 2 or np.any(np.diff(edges) <= 0):
             raise ValueError("the edges in bins must rise, and there must be at least two")
         _checks.whole(len(edges) - 1, "the number of bins", 1, _MOST_BINS)
     else:
         count, (least, most) = _checks.whole(bins, "bins", 1, _MOST_BINS), pairs.range()
-        edges = max(most / 2, min(least, data.extent)) * (np.arange(count + 1) / count) ** 1.5
+        edges = max(most / 2, min(least, data.extent)) * (np.arange(count + 1.0) / count) ** 1.5
     edges[-1] = math.nextafter(edges[-1], math.inf)
     members, sums = pairs.bin(data.values, edges)
     # Bin 0 is below the edges.
-    if not len(used := np.flatnonzero(sums[1:, 0]) + 1):
+    if not len(used := sums[1:, 0].nonzero()[0] + 1):
         raise ValueError("no pair of points falls in a bin; widen the bins or the tolerance")
-    counts, lengths, squares = sums[used].T
-    means = _checks.frozen(lengths / counts), _checks.frozen(squares / (2 * counts))
+    found = sums.take(used, axis=0)
+    counts = found[:, 0]
+    means = _checks.frozen(found[:, 1] / counts), _checks.frozen(found[:, 2] / (counts + counts))
     return Variogram(*means, counts.astype(np.intp), data.points, members, used)

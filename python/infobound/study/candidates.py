@@ -103,7 +103,9 @@ def _able_to_honour(refit: Field, fit: Fit) -> Field:
     residuals = fit.values - refit.mean_at(fit.points)
     for nugget in (fit.field.nugget * share for share in (1 / 64, 1 / 16, 1 / 4)):
         if refit.nugget < nugget:
-            weights = _core.whiten(refit.covariance_matrix(fit.points), residuals[:, None], 0.0)[1]
+            weights = _core.Whitener(refit.covariance_matrix(fit.points), 0.0).gain(
+                residuals[:, None]
+            )
             if (weights * residuals).sum() <= _MOST_MISFIT * fit.count:
                 break
             refit = replace(refit, nugget=nugget)

@@ -41,7 +41,7 @@ def connected(
 
     # A well gives the latent field's size there, but not its sign.
     latent = _latent(gaussian)
-    precision = _core.whiten(latent.covariance_matrix(wells), np.eye(len(wells)), 0.0)[1]
+    precision = _core.Whitener(latent.covariance_matrix(wells), 0.0).gain(np.eye(len(wells)))
     uniforms = ndtr(_streams.white_noise(_streams.stream(seed), 0, len(wells), _SWEEPS))
     signed = _core.draw_signs(precision, -ndtri(ndtr(-sign * scores) / 2), uniforms)[:, 0]
 

@@ -44,7 +44,7 @@ def regional(fit: Fit, space: Space, seed: int) -> list[Field]:
         term = Matern(float(stretch * variance), (length * _sides(space)).tolist(), 1.5)
         wider = Field(field.covariance + term, 0.0, field.nugget)
         matrix = wider.covariance_matrix(fit.points) + 1e-9 * variance * np.eye(fit.count)
-        solved = _core.whiten(matrix, np.column_stack([design, residuals]), 0.0)[1]
+        solved = _core.Whitener(matrix, 0.0).gain(np.column_stack([design, residuals]))
         gram = np.einsum("pi,iq->pq", solved, np.column_stack([design, residuals]))
         shift = np.linalg.solve(gram[:-1, :-1], gram[:-1, -1])
         logs = np.linalg.slogdet(matrix)[1] + np.linalg.slogdet(gram[:-1, :-1])[1]

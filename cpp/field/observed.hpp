@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "field/circulant.hpp"
+#include "lanes/eigen.hpp"
+#include "lanes/memory.hpp"
+
+namespace infobound {
+
+// A circulant sampler's cells, and then the field's mean at some points given the whole periodic
+// field. That mean is a weighted sum of the normals, whose weights take one FFT for each point.
+class ObservedSampler final : public Sampler {
+ public:
+  // Each call of `next_row` gives the next point's covariances with the periodic grid's cells. The
+  // last kLanes rows must stay valid. It may throw, to interrupt.
+  ObservedSampler(std::shared_ptr<const CirculantSampler> base, Index points,
+                  const std::function<const double*()>& next_row);
+
+  // No covariance with a cell is out by more than this.
+  double error() const { return error_; }
+  // Between the means at the points.
+  Eigen::MatrixXd covariance() const;
+
+  Index size() const override { return base_->size() + points_; }
+  Index dimension() const override { return base_->dimension(); }
+  Index workspace() const override { return base_->workspace() + round_up(width_, kBundle); }
+  void draw(Noise& noise, Real* work) const override;
+
+ private:
+  std::shared_ptr<const CirculantSampler> base_;
+  Index points_, width_;
+  double error_ = 0;
+  Buffer<Real> weights_;  // a pack for each normal, for each kLanes points
+};
+
+}  // namespace infobound
