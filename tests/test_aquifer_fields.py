@@ -134,6 +134,38 @@ def test_wells_at_cell_centres_are_conditioned_like_any_others(nugget, moved, er
     )
 
 
+@pytest.mark.parametrize("count", [1, 8, 9, 33])
+@pytest.mark.parametrize("shape", [(1,), (6,), (45,), (7, 1), (1, 5), (10, 9), (3, 4, 3)])
+@pytest.mark.parametrize(
+    "covariance",
+    [
+        ib.Exponential(2.0, 1.5),
+        ib.Matern(1.0, 0.5, 2.5) + ib.Spherical(1.0, 3.0),
+        ib.SquaredExponential(2.0, 0.3),
+    ],
+)
+def test_an_embedding_holds_any_number_of_wells_between_centres(covariance, shape, count):
+    prior, grid = ib.Field(covariance), ib.Grid(shape)
+    wells = np.random.default_rng(count).uniform(-0.1, 1.1, (count, len(shape))) * shape
+    joint = prior.covariance_matrix(np.vstack([wells, grid.centres]))
+    across = joint[:count, count:]
+    gain = np.linalg.solve(joint[:count, :count] + 1e-3 * np.eye(count), across)
+    sampler = prior.condition(wells, np.zeros(count), error=1e-3).sampler(grid, "circulant")
+    expected = joint[count:, count:] - across.T @ gain
+    np.testing.assert_allclose(implied_covariance(sampler), expected, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("length", [2.0, 4.0])
+def test_a_smooth_embedding_holds_wells_though_rounding_hides_most_frequencies(length):
+    prior, grid = ib.Field(ib.SquaredExponential(1.0, length)), ib.Grid((60,))
+    wells = np.linspace(-2.3, 59.1, 7)[:, None]
+    across = prior.covariance(cdist(wells, grid.centres))
+    gain = np.linalg.solve(prior.covariance(cdist(wells, wells)), across)
+    sampler = prior.condition(wells, np.zeros(7)).sampler(grid, "circulant")
+    expected = prior.covariance_matrix(grid) - across.T @ gain
+    np.testing.assert_allclose(implied_covariance(sampler), expected, rtol=0, atol=1e-10)
+
+
 @pytest.mark.parametrize("repeats", [0, 3])
 @pytest.mark.parametrize("count", [1, 8, 25, 203])
 def test_a_kriging_map_is_right_for_any_number_of_wells(count, repeats):
@@ -167,6 +199,22 @@ def plain_entropy(q, p, where, kept=slice(None)):
     return (
         ratio.trace() - np.linalg.slogdet(ratio)[1] + shift @ np.linalg.solve(sp, shift) - len(sp)
     ) / 2
+
+
+@pytest.mark.parametrize("count", [1, 7, 8, 9, 25, 200, 201])
+def test_relative_entropy_is_right_for_any_number_of_points(count):
+    points = np.random.default_rng(count).uniform(0, 9, (count, 2))
+    p = ib.Field(ib.Exponential(1.0, 2.0), mean=lambda x: x[:, 0] / 9)
+    others = [ib.Field(ib.Matern(1.3, 1.0), nugget=0.1), ib.Field(ib.Exponential(1.0, 2.1))]
+    expected = [plain_entropy(q, p, points) for q in others]
+    np.testing.assert_allclose(ib.relative_entropy(others, p, points), expected, rtol=1e-10)
+
+
+def test_a_nearly_singular_alternative_spoils_no_later_one():
+    points, p = np.arange(40.0), ib.Field(ib.Exponential(1.0, 2.0))
+    others = [ib.Field(ib.SquaredExponential(1.0, 2.2)), ib.Field(ib.Exponential(1.0, 3.0))]
+    expected = [plain_entropy(q, p, points) for q in others]
+    np.testing.assert_allclose(ib.relative_entropy(others, p, points), expected, rtol=1e-6)
 
 
 def lattice_field(mean=0.0, decay=0.3):

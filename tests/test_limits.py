@@ -105,6 +105,18 @@ JOBS = {
         "at most 268,435,456",
         lambda: FIELD.condition(POINTS[:300], VALUES[:300]).sample(flow(1000).grid, 1, seed=1),
     ),
+    "embedding beyond memory=": (
+        "memory= allows",
+        lambda: FIELD.sampler(ib.Grid((10_000, 10_000)), memory=1e8),
+    ),
+    "embedding with a well": (
+        "fits the size limits",
+        lambda: (
+            ib.Field(ib.Exponential(1, 9000))
+            .condition([[1.2, 3.4]], [0.0])
+            .sampler(ib.Grid((6500, 6500)))
+        ),
+    ),
     "embedding": (
         "fits the size limits",
         lambda: ib.Field(ib.SquaredExponential(1, 9)).sample(ib.Grid((460,) * 3), 1, seed=1),
@@ -193,10 +205,8 @@ def outcomes(tmp_path_factory):
 def test_a_job_over_a_limit_is_refused_at_once(name, outcomes):
     message, seconds, growth = outcomes[name]
     assert JOBS[name][0] in message
-    # This one first holds a number for each cell.
-    slack = 4 if name == "embedding" else 1
-    assert seconds < SECONDS * slack
-    assert growth < GROWTH * slack
+    assert seconds < SECONDS
+    assert growth < GROWTH
 
 
 def resident(key):

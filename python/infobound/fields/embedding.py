@@ -142,7 +142,7 @@ def embeddings(
                 break
             share *= 1.3
 
-    # The first has the least padding that any can, and usually serves.
+    # The first has about the least padding that any can, and usually serves.
     yield from itertools.islice(growing := plain(share), 1)
     others = list(growing)
     if spans.min() > 0 and (reaches > spans).any():

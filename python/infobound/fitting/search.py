@@ -47,7 +47,14 @@ def _climbed(model: Model, starts: Floats, threads: int) -> Floats:
     if in_turn and model.plain:
         # Most climbs end where the first does, and can stop as soon as that is clear.
         first = climb(starts[:1])
-        results = np.concatenate([first, climb(starts[1:], first[first[:, CONVERGED] > 0])])
+        others = starts[1:]
+        if model.ridge_power == 1 and not model.options.restricted and len(model.data) >= _DEAR:
+            # Beyond the data's extent a rough field's ridge only falls, and is slow to climb. The
+            # restricted likelihood levels out instead, and may have a maximum there.
+            (length, _) = model.free
+            longest = max(math.log(model.data.extent), model.slots(first)[0, length.slot])
+            others = _along_ridge(model, others, np.minimum(longest - others[:, length.slot], 0))
+        results = np.concatenate([first, climb(others, first[first[:, CONVERGED] > 0])])
     elif model.ridge_power and len(model.data) >= _LIFTED:
         results = model.climb(starts, threads, most_steps=_FIRST_STEPS)[0]
         if (going := (results[:, CONVERGED] == 0) & np.isfinite(results[:, LOG_LIKELIHOOD])).any():
@@ -65,15 +72,21 @@ def _climbed(model: Model, starts: Floats, threads: int) -> Floats:
     return results
 
 
+def _along_ridge(model: Model, slots: Floats, changes: Floats) -> Floats:
+    """These slots after changes in the logarithm of length."""
+    moved, changes = slots.copy(), changes[:, None]
+    for each, limits in model.free.items():
+        own = moved[..., each.span]
+        if each.kind == "length":
+            own[:] = (own + changes).clip(*limits)
+        elif each.kind == "nugget":
+            own[:] = _core.along_ridge(own, model.ridge_power * changes).clip(*limits)
+    return moved
+
+
 def _lifted(model: Model, creeping: Floats, threads: int) -> Floats:
     """For each climb that creeps along the ridge, the best of some points farther along it."""
-    trials = np.repeat(creeping[:, None], len(_RIDGE), axis=1)
-    for each, limits in model.free.items():
-        slots = trials[..., each.span]
-        if each.kind == "length":
-            slots[:] = (slots + _RIDGE[:, None]).clip(*limits)
-        elif each.kind == "nugget":
-            slots[:] = _core.along_ridge(slots, model.ridge_power * _RIDGE[:, None]).clip(*limits)
+    trials = _along_ridge(model, np.repeat(creeping[:, None], len(_RIDGE), axis=1), _RIDGE)
     heights = _heights(model, np.concatenate(trials), threads).reshape(len(trials), -1)
     return np.asarray(trials[np.arange(len(trials)), heights.argmax(axis=1)])
 
