@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 import infobound as ib
 from helpers import box_mesh, implied_covariance
-from infobound.fields import divergence, embedding
+from infobound.fields import divergence, embedding, methods
 from infobound.fields.block_means import nested_sampler
 
 GRID = ib.Grid((9, 7), size=(18.0, 7.0), origin=(5e5, 4e6))
@@ -153,6 +153,20 @@ def test_an_embedding_holds_any_number_of_wells_between_centres(covariance, shap
     sampler = prior.condition(wells, np.zeros(count), error=1e-3).sampler(grid, "circulant")
     expected = joint[count:, count:] - across.T @ gain
     np.testing.assert_allclose(implied_covariance(sampler), expected, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(1, 9), (9, 7), (3, 1, 4), (300,)])
+def test_a_cut_off_embedding_holds_wells(shape):
+    thin = np.equal(shape, 1)
+    prior = ib.Field(ib.Exponential(1.0, 2000.0), nugget=0.01)
+    grid = ib.Grid(shape, np.where(thin, 100, shape))
+    wells = np.random.default_rng(0).uniform(0, 1, (5, len(shape))) * shape + 50 * thin
+    joint = prior.covariance_matrix(np.vstack([wells, grid.centres]))
+    expected = joint[5:, 5:] - joint[5:, :5] @ np.linalg.solve(joint[:5, :5], joint[:5, 5:])
+    cut = (each for each in embedding.embeddings(prior.covariance, grid, wells) if each.cut)
+    found = next(filter(None, (methods._circulant(each, 0.01, wells, 0) for each in cut)))
+    sampler = prior.condition(wells, np.zeros(5))._sampler(found, grid)
+    np.testing.assert_allclose(implied_covariance(sampler), expected, rtol=0, atol=1e-10)
 
 
 @pytest.mark.parametrize("length", [2.0, 4.0])

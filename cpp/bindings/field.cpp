@@ -5,6 +5,7 @@
 #include "field/kriged.hpp"
 #include "field/markov.hpp"
 #include "field/observed.hpp"
+#include "field/periodic.hpp"
 #include "field/sequential.hpp"
 #include "sampling/arrays.hpp"
 
@@ -61,27 +62,31 @@ void bind_field(py::module_& module) {
              without_gil([&] { self.at_distances(view(distances), out); });
              return result;
            })
-      .def("between",
-           [](const Correlation& self, const Array& rows, const Array& columns, double variance) {
-             // Any leading axes hold separate sets of points.
-             std::vector<Index> shape(rows.shape(), rows.shape() + rows.ndim());
-             const Index last = length(shape) - 1;
-             check(last > 0 && columns.ndim() == rows.ndim() &&
-                       std::equal(shape.begin(), shape.end() - 2, columns.shape()) &&
-                       columns.shape(last) == shape[last] && shape[last] > 0 && shape[last] <= 3,
-                   "the points do not match");
-             const Index dimension = std::exchange(shape[last], columns.shape(last - 1));
-             const Index height = shape[last - 1], width = shape[last];
-             Array result(shape);
-             double* const out = result.mutable_data();
-             without_gil([&] {
-               for (Index set = 0; set * height * width < result.size(); ++set)
-                 self.between(view(rows).subspan(set * height * dimension, height * dimension),
-                              view(columns).subspan(set * width * dimension, width * dimension),
-                              dimension, variance, out + set * height * width);
-             });
-             return result;
-           });
+      .def("between", [](const Correlation& self, const Array& rows, const Array& columns,
+                         double variance) {
+        check(rows.ndim() == 2 && columns.ndim() == 2 && rows.shape(1) == columns.shape(1) &&
+                  rows.shape(1) > 0 && rows.shape(1) <= 3,
+              "the points do not match");
+        Array result({rows.shape(0), columns.shape(0)});
+        double* const out = result.mutable_data();
+        without_gil([&] { self.between(view(rows), view(columns), rows.shape(1), variance, out); });
+        return result;
+      });
+
+  using Periodic = PeriodicCovariance;
+  using Term = std::tuple<Correlation, double, decltype(Periodic::Term::steps), double, double,
+                          double, double>;
+  py::class_<Periodic>(module, "PeriodicCovariance")
+      .def(py::init([](const std::vector<Term>& terms, Periodic::Cell shape, int cut_axes) {
+        check(std::ranges::min(shape) > 0, "the embedding is empty");
+        return Periodic{records_of<Periodic::Term>(terms), shape, cut_axes};
+      }))
+      .def("first_row", [](const Periodic& self) {
+        Array row(self.shape);
+        double* const out = row.mutable_data();
+        without_gil([&] { self.first_row(out); });
+        return row;
+      });
 
   py::class_<Stream>(module, "Stream")
       .def(py::init([](decltype(Stream::key) key, std::uint64_t inner) {
@@ -191,19 +196,20 @@ void bind_field(py::module_& module) {
                return circulant_of(shape, spectrum);
              });
   module.def("observed_sampler", [](const std::vector<Index>& shape, const Array& spectrum,
-                                    Index points, const py::function& next_row) {
-    check(points > 0, "there are no points");
+                                    const Periodic& covariance, Periodic::Cell block,
+                                    const Array& points) {
+    Index blocks = 1;
+    for (int k = 0; k < 3; ++k)
+      blocks *=
+          block[k] > 0 && covariance.shape[k] % block[k] == 0 ? covariance.shape[k] / block[k] : 0;
+    check(blocks == spectrum.size() && points.ndim() == 2 && points.shape(0) > 0 &&
+              points.shape(1) == 3,
+          "the points or the covariance do not match the embedding");
     const auto base = circulant_of(shape, spectrum);
-    std::vector<Array> held(kLanes);
-    Index given = 0;
-    const auto row = [&] {
-      const py::gil_scoped_acquire acquire;
-      const Array& next = held[given++ % kLanes] = next_row();
-      check(next.size() == spectrum.size(), "a row does not match the embedding");
-      return next.data();
-    };
-    const auto found =
-        without_gil([&] { return std::make_shared<ObservedSampler>(base, points, row); });
+    const auto found = without_gil([&] {
+      return std::make_shared<ObservedSampler>(base, covariance, block, view(points),
+                                               check_signals);
+    });
     return std::tuple(SharedSampler(found), found->error(),
                       array_of(without_gil([&] { return found->covariance(); })));
   });

@@ -132,30 +132,12 @@ CirculantSampler::Inverse::Inverse(const CirculantSampler& sampler)
   for (Id k = 0; k < length(positions_); ++k) frequencies_[positions_[k]] = k;
 }
 
-Real CirculantSampler::Inverse::run(const std::array<const double*, kLanes>& fields,
-                                    Real* normals) {
-  const Index size = length(data_);
-  Index at = 0;
-  for (; at + kLanes / 2 <= size; at += kLanes / 2) {
-    Reals<kLanes> square;
-    IB_UNROLL
-    for (int lane = 0; lane < kLanes; ++lane)
-      square.v[lane] = Real::load(fields[lane] + 2 * at).v[0];
-    square = transposed(square);
-    IB_UNROLL
-    for (int k = 0; k < kLanes / 2; ++k)
-      data_[positions_[at + k]] = {square.part(2 * k), square.part(2 * k + 1)};
-  }
-  for (; at < size; ++at)
-    for (int lane = 0; lane < kLanes; ++lane) {
-      data_[positions_[at]].re.set(lane, fields[lane][2 * at]);
-      data_[positions_[at]].im.set(lane, fields[lane][2 * at + 1]);
-    }
+Real CirculantSampler::Inverse::run(Real* normals) {
   // A second transform in the same direction leaves size * C(-k) at k.
   sampler_.fft_.run(data_.data());
 
   Real error = 0.0;
-  const double scale = 1 / double(size);
+  const double scale = 1 / double(length(data_));
   const auto solve = [&](Real value, Real known, double deviation) {
     value = fma(value, scale, -known);
     const bool resolved = deviation > sampler_.least_resolved_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -29,9 +30,15 @@ class CirculantSampler final : public Sampler {
   class Inverse {
    public:
     explicit Inverse(const CirculantSampler& sampler);
-    // Takes a field for each lane. Frequencies whose
-    // variance is lost in rounding are left out, which moves no value by more than the result.
-    Real run(const std::array<const double*, kLanes>& fields, Real* normals);
+    // The field's value at a cell of the periodic grid, in row-major order.
+    Real& operator[](Index cell) {
+      Complex& pair = data_[positions_[cell / 2]];
+      return cell % 2 ? pair.im : pair.re;
+    }
+    void clear() { std::ranges::fill(data_, Complex{0.0, 0.0}); }
+    // Uses up the field. Frequencies whose variance is lost in rounding are left out, which moves
+    // no value by more than the result.
+    Real run(Real* normals);
 
    private:
     const CirculantSampler& sampler_;

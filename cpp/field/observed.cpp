@@ -51,17 +51,34 @@ struct WeighedNoise final : Noise {
 
 }  // namespace
 
-ObservedSampler::ObservedSampler(std::shared_ptr<const CirculantSampler> base, Index points,
-                                 const std::function<const double*()>& next_row)
-    : base_(std::move(base)), points_(points), width_(round_up(points, kLanes)) {
+ObservedSampler::ObservedSampler(std::shared_ptr<const CirculantSampler> base,
+                                 const PeriodicCovariance& covariance,
+                                 PeriodicCovariance::Cell block, std::span<const double> points,
+                                 const std::function<void()>& poll)
+    : base_(std::move(base)), points_(length(points) / 3), width_(round_up(points_, kLanes)) {
   const Index strips = width_ / kLanes;
   weights_ = Workspaces().take(strips * dimension());
   CirculantSampler::Inverse inverse(*base_);
+  const double share = 1 / double(block[0] * block[1] * block[2]);
+  const auto take_run = [&](PeriodicCovariance::Cell cell, std::span<const Real> run) {
+    const auto& shape = covariance.shape;
+    const Index line =
+        (cell[0] / block[0] * (shape[1] / block[1]) + cell[1] / block[1]) * (shape[2] / block[2]);
+    if (share == 1)
+      for (Index k = 0; k < length(run); ++k) inverse[line + cell[2] + k] = run[k];
+    else
+      for (Index k = 0; k < length(run); ++k)
+        inverse[line + (cell[2] + k) / block[2]] += share * run[k];
+  };
   for (Index strip = 0; strip < strips; ++strip) {
-    std::array<const double*, kLanes> rows;
-    for (Index lane = 0; lane < kLanes; ++lane)
-      rows[lane] = strip * kLanes + lane < points ? next_row() : rows[0];
-    const Real errors = inverse.run(rows, &weights_[strip * dimension()]);
+    poll();
+    Place place;
+    for (int lane = 0; lane < kLanes; ++lane)
+      for (int k = 0; k < 3; ++k)
+        place[k].set(lane, points[3 * std::min(strip * kLanes + lane, points_ - 1) + k]);
+    if (share < 1) inverse.clear();
+    covariance.with_cells(place, 1, take_run);
+    const Real errors = inverse.run(&weights_[strip * dimension()]);
     for (int lane = 0; lane < kLanes; ++lane) error_ = std::max(error_, errors[lane]);
   }
 }

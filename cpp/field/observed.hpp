@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "field/circulant.hpp"
+#include "field/periodic.hpp"
 #include "lanes/eigen.hpp"
 #include "lanes/memory.hpp"
 
@@ -13,10 +14,11 @@ namespace infobound {
 // field. That mean is a weighted sum of the normals, whose weights take one FFT for each point.
 class ObservedSampler final : public Sampler {
  public:
-  // Each call of `next_row` gives the next point's covariances with the periodic grid's cells. The
-  // last kLanes rows must stay valid. It may throw, to interrupt.
-  ObservedSampler(std::shared_ptr<const CirculantSampler> base, Index points,
-                  const std::function<const double*()>& next_row);
+  // The base draws the means over `block` cells of `covariance` along each axis. `points` holds
+  // three coordinates for each, as it counts them. `poll` may throw, to interrupt.
+  ObservedSampler(std::shared_ptr<const CirculantSampler> base,
+                  const PeriodicCovariance& covariance, PeriodicCovariance::Cell block,
+                  std::span<const double> points, const std::function<void()>& poll);
 
   // No covariance with a cell is out by more than this.
   double error() const { return error_; }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple
@@ -19,19 +19,21 @@ from .._checks import Floats
 Lags = Sequence[Floats]
 
 
+class Cut(NamedTuple):
+    """Beyond d = start, a correlation falls by `height`, as a cubic, to `constant` at d = end. By
+    default it is left as it is."""
+
+    start: float = 0.0
+    end: float = 0.0
+    height: float = 0.0
+    constant: float = 0.0
+
+
 class CutOff(NamedTuple):
-    """A constant plus a function that is zero beyond `reach`. In a box, it is a covariance."""
+    """A cut for each term, which leave the covariance constant beyond `reach`."""
 
-    constant: float
-    compact: Callable[[Lags], Floats]
+    cuts: tuple[Cut, ...]
     reach: Floats
-
-    def plus(self, other: CutOff) -> CutOff:
-        return CutOff(
-            self.constant + other.constant,
-            lambda lags: self.compact(lags) + other.compact(lags),
-            np.maximum(self.reach, other.reach),
-        )
 
 
 class Covariance(ABC):
@@ -73,9 +75,9 @@ class Covariance(ABC):
         )
         return np.asarray(sum(others, first))
 
-    def between(self, first: Floats, second: Floats, origin: Floats | float) -> Floats:
+    def between(self, first: Floats, second: Floats, origin: Floats) -> Floats:
         """The covariance of each of the first points (rows) with each of the second. An `origin`
-        near them keeps large coordinates accurate. Any leading axes hold separate sets."""
+        near them keeps large coordinates accurate."""
         total = None
         for term in self.terms:
             rows, columns = term.in_lengths(first - origin), term.in_lengths(second - origin)
@@ -92,8 +94,14 @@ class Covariance(ABC):
     def cut_offs(self, box: Floats, factors: Sequence[float], tolerance: float) -> list[CutOff]:
         """Each keeps the covariance for offsets within `box`, and brings it smoothly to a constant
         by its factor times as far (after Stein, 2002, and Gneiting and others, 2006)."""
-        by_term = (term.cuts(box, factors, tolerance) for term in self.terms)
-        return [reduce(CutOff.plus, parts) for parts in zip(*by_term, strict=True)]
+        found = []
+        for cuts in zip(*(term.cuts(box, factors, tolerance) for term in self.terms), strict=True):
+            pairs = zip(cuts, self.terms, strict=True)
+            reaches = (
+                (cut.end or term.range(tolerance)) * term.extent(len(box)) for cut, term in pairs
+            )
+            found.append(CutOff(cuts, reduce(np.maximum, reaches)))
+        return found
 
     @abstractmethod
     def parameters(self) -> dict[str, float]: ...
@@ -160,9 +168,9 @@ class Family(Covariance):
 
     def in_lengths(self, points: Floats) -> Floats:
         """The points along the covariance's own axes, where it is isotropic with a length of 1."""
-        lengths = self._lengths(points.shape[-1])
+        lengths = self._lengths(points.shape[1])
         if self.angles:
-            return np.asarray(np.einsum("...j,jk->...k", points, self._turn() / lengths))
+            return np.asarray(np.einsum("ij,jk->ik", points, self._turn() / lengths))
         return points * (
             1 / self.length if isinstance(self.length, float) else 1 / np.array(lengths)
         )
@@ -178,25 +186,17 @@ class Family(Covariance):
         """The d beyond which the correlation is below `tolerance`."""
         return _range(self._smoothness, tolerance)
 
-    def cuts(self, box: Floats, factors: Sequence[float], tolerance: float) -> list[CutOff]:
+    def cuts(self, box: Floats, factors: Sequence[float], tolerance: float) -> list[Cut]:
         corners = np.transpose(list(itertools.product(*([-side, side] for side in box))))
-        start, extent = float(self.scaled(list(corners)).max()), self.extent(len(box))
+        start = float(self.scaled(list(corners)).max())
         before, there, after = self.correlation(start * np.array([1 - 1e-4, 1, 1 + 1e-4])).tolist()
 
-        def cut(factor: float) -> CutOff:
+        def cut(factor: float) -> Cut:
             if not 0 < factor * start < self.range(tolerance):
-                return CutOff(0.0, self.at_lags, self.range(tolerance) * extent)
+                return Cut()
             # A cubic that matches the slope at the start, and is flat at the end.
             height = (before - after) / 2e-4 * (factor - 1) / 3
-
-            def compact(lags: Lags) -> Floats:
-                d = self.scaled(lags)
-                rest = np.maximum((factor - d / start) / (factor - 1), 0)
-                tail, inside = height * rest * rest * rest, d <= start
-                tail[inside] = self.correlation(d[inside]) - there + height
-                return np.asarray(self.variance * tail)
-
-            return CutOff(self.variance * (there - height), compact, factor * start * extent)
+            return Cut(start, factor * start, height, there - height)
 
         return [cut(factor) for factor in factors]
 

@@ -13,7 +13,8 @@ import numpy as np
 from .. import _core
 from .._checks import Floats
 from ..grid import Grid
-from .covariance import Covariance, CutOff, Lags
+from .covariance import Covariance, Cut, CutOff
+from .matrix import on_lattice
 
 # Each entry of a sampled covariance is within about this share of the variance.
 TOLERANCE = 1e-13
@@ -38,37 +39,47 @@ class Embedding(NamedTuple):
         return tuple(n // self.block for n in self.padded)
 
     @property
+    def shape(self) -> list[int]:
+        return [n // self.block for n in self.grid.shape]
+
+    @property
     def cost(self) -> float:
         """Rough cycles for one pack of samples."""
         halved = (*self.drawn[:-1], self.drawn[-1] // 2)
         return math.prod(self.drawn) * (NORMAL_COST + 2 + sum(map(_core.fft_cost, halved)) / 2)
 
-    def rows(self, offsets: Floats | None = None) -> Floats:
-        """The periodic covariance of every block with each point at these `offsets` from the first
-        cell, or else with the first block alone."""
-        dimension = len(self.padded)
-        starts = np.zeros((1, dimension)) if offsets is None else offsets
-        images = []
-        for axis, (n, step) in enumerate(zip(self.padded, self.grid.spacing, strict=True)):
-            ahead = np.arange(n) - starts[:, axis, None] / step
-            ahead -= n * np.floor(ahead / n)
-            images.append(
-                [step * (ahead - n * (2 * ahead >= n))]
-                if self.cut is None
-                else [step * ahead, step * (ahead - n)]
-            )
-        if self.cut is not None:
-            parts = map(self.cut.compact, map(_crossed, itertools.product(*images)))
-            row = np.asarray(sum(parts, self.cut.constant))
-        elif offsets is None:
-            row = self.covariance.at_lags(_crossed([only for (only,) in images]))
+    def periodic(self) -> _core.PeriodicCovariance:
+        """It always has three axes, of which the grid's are the last."""
+        spare, terms = 3 - len(self.padded), []
+        cuts = self.cut.cuts if self.cut else itertools.repeat(Cut())
+        for term, cut in zip(self.covariance.terms, cuts, strict=False):
+            steps = np.zeros((3, 3))
+            steps[spare:, spare:] = term.in_lengths(np.diag(self.grid.spacing))
+            terms.append((_core.Correlation(term._smoothness), term.variance, steps.tolist(), *cut))
+        cut_axes = len(self.padded) if self.cut else 0
+        return _core.PeriodicCovariance(terms, (1,) * spare + self.padded, cut_axes)
+
+    def observed(self, spectrum: Floats, points: Floats) -> tuple[_core.Sampler, float, Floats]:
+        """A sampler of the blocks, and then of the means at `points` given the periodic field; the
+        most that a covariance between the two is out; and the covariance of those means."""
+        spare, places = 3 - len(self.padded), np.zeros((len(points), 3))
+        places[:, spare:] = (points - self.grid.origin) / self.grid.spacing - 0.5
+        block = (1,) * spare + (self.block,) * len(self.padded)
+        return _core.observed_sampler(self.shape, spectrum, self.periodic(), block, places)
+
+    def row(self) -> Floats:
+        """The periodic covariance of every block with the first."""
+        if self.cut:
+            row = self.periodic().first_row().reshape(self.padded)
         else:
-            row = _on_lattices(self.covariance, [only for (only,) in images])
+            # Unlike the kernel's, these round alike on every instruction set where that matters.
+            lags = ((np.arange(n) + n // 2) % n - n // 2 for n in self.padded)
+            row = on_lattice(self.covariance, lags, self.grid.spacing)
         if self.block == 1:
             return row
         # Two blocks hold `block - s` pairs of cells at each lag s beside their own.
-        farther = np.arange(self.block) / self.block * (offsets is None)
-        for axis, count in enumerate(self.drawn, 1):
+        farther = np.arange(self.block) / self.block
+        for axis, count in enumerate(self.drawn):
             split = np.moveaxis(row, axis, -1).reshape(*np.delete(row.shape, axis), count, -1)
             sums = (split * (1 - farther)).sum(-1) + np.roll((split * farther).sum(-1), 1, -1)
             row = np.moveaxis(sums / self.block, -1, axis)
@@ -76,30 +87,11 @@ class Embedding(NamedTuple):
 
     def spectrum(self, nugget: float) -> Floats | None:
         """The eigenvalues for the last axis's first half, unless some are truly negative."""
-        spectrum = np.fft.rfftn(self.rows()[0]).real + nugget / self.block**self.grid.dimension
+        spectrum = np.fft.rfftn(self.row()).real + nugget / self.block**self.grid.dimension
         # Raising negative eigenvalues to zero moves no entry by more than their mean.
         if -np.minimum(spectrum, 0).sum() > TOLERANCE * self.covariance.variance * spectrum.size:
             return None
         return np.asarray(np.maximum(spectrum, 0))
-
-
-def _crossed(lags: Lags) -> Lags:
-    """From a row of lags on each axis for each point, arrays that broadcast to their lattices."""
-    return [
-        each.reshape(len(each), *(-1 if k == axis else 1 for k in range(len(lags))))
-        for axis, each in enumerate(lags)
-    ]
-
-
-def _on_lattices(covariance: Covariance, lags: Lags) -> Floats:
-    """`at_lags` of the crossed lags in one pass, as the covariance between a face and an edge."""
-    *leading, last = lags
-    shape = len(last), *(each.shape[1] for each in lags)
-    face, edge = np.zeros((*shape[:-1], len(lags))), np.zeros((*last.shape, len(lags)))
-    for axis, each in enumerate(_crossed(leading)):
-        face[..., axis] = each
-    edge[..., -1] = -last
-    return covariance.between(face.reshape(len(last), -1, len(lags)), edge, 0.0).reshape(shape)
 
 
 def whole_spectrum(half: Floats) -> Floats:

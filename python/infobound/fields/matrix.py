@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -63,12 +64,17 @@ def check_dense(size: int) -> None:
     _memory.require(8 * size**2, math.inf, "a full covariance matrix", "cells or points")
 
 
+def on_lattice(covariance: Covariance, lags: Iterable[Indices], spacing: Sequence[float]) -> Floats:
+    """The covariance at every combination of these lags, counted in cells, along each axis."""
+    axes = zip(lags, spacing, range(len(spacing) - 1, -1, -1), strict=True)
+    return covariance.at_lags(
+        [np.multiply(each, h).reshape(-1, *(1,) * later) for each, h, later in axes]
+    )
+
+
 def lag_table(covariance: Covariance, grid: Grid) -> Floats:
     """The covariance at every lag between cells, from 1 - n to n - 1 along each axis."""
-    axes = zip(grid.shape, grid.spacing, range(grid.dimension - 1, -1, -1), strict=True)
-    return covariance.at_lags(
-        [np.arange(1.0 - n, n).reshape(-1, *(1,) * later) * h for n, h, later in axes]
-    )
+    return on_lattice(covariance, (np.arange(1 - n, n) for n in grid.shape), grid.spacing)
 
 
 class CovarianceMatrix:

@@ -29,8 +29,6 @@ MOST_FACTOR_ENTRIES = 2**28
 ENTRY_COST = 0.6
 # Covariances with measurements are kept to this share of the variance.
 JOINT_TOLERANCE = 1e-10
-# Measurements' covariances with a periodic grid are found about this many at a time.
-_BATCH = 2**18
 
 
 class Joint(NamedTuple):
@@ -130,7 +128,7 @@ def circulants(
     extra = 0 if points is None else len(points)
     for each in embeddings(covariance, grid, points, block):
         if (cells := math.prod(each.drawn)) * extra <= MOST_FACTOR_ENTRIES:
-            needed = cells * (240 + 8 * extra if extra else 50)
+            needed = cells * (180 + 8 * extra if extra else 50)
             build = partial(_circulant, each, nugget, points, needed)
             yield Candidate(each.cost + ENTRY_COST * extra * cells, "circulant", needed, build)
 
@@ -216,19 +214,12 @@ def _is_definite(matrix: Floats) -> bool:
 def _circulant(
     embedding: Embedding, nugget: float, points: Floats | None, needed: float
 ) -> Joint | None:
-    covariance, grid = embedding.covariance, embedding.grid
     if (half := embedding.spectrum(nugget)) is None:
         return None
-    shape, spectrum = [n // embedding.block for n in grid.shape], whole_spectrum(half)
+    covariance, spectrum = embedding.covariance, whole_spectrum(half)
     if points is None:
-        return Joint("circulant", _core.circulant_sampler(shape, spectrum), needed)
-
-    offsets = points - grid.origin - np.divide(grid.spacing, 2)
-    step = 1 + _BATCH // math.prod(embedding.padded)
-    rows = (
-        row for k in range(0, len(points), step) for row in embedding.rows(offsets[k : k + step])
-    )
-    kernel, error, explained = _core.observed_sampler(shape, spectrum, len(points), rows.__next__)
+        return Joint("circulant", _core.circulant_sampler(embedding.shape, spectrum), needed)
+    kernel, error, explained = embedding.observed(spectrum, points)
     remainder = CovarianceMatrix(covariance, points).dense(nugget) - explained
     allowed = JOINT_TOLERANCE * covariance.variance
     if error > allowed or not _is_definite(remainder + allowed * np.eye(len(points))):
