@@ -154,6 +154,14 @@ def test_levels_that_agree_on_an_event_so_far_do_not_make_it_certain():
         (FIELD, (24, 16), 2),
         (FIELD, (24, 12), 3),
         (WELLS, (24, 16), 4),
+        (
+            ib.Field(ib.Exponential(1.0, 1.0)).condition(
+                [[1.2, 3.3, 0.4], [9.0, 7.7, 5.1]], [0, 1]
+            ),
+            (12, 8, 6),
+            2,
+        ),
+        (FIELD.condition([3.3, 290.1, 511.9], [0, 1, 2]), (512,), 8),
         (ib.Field(ib.Exponential(1.0, (9.0, 3.0), angles=30)), (24, 24), 4),
         (ib.Field(ib.Exponential(1.0, 60.0)), (32, 32), 4),
         (ib.Field(ib.Matern(1.0, 1.5), mean=lambda p: p[:, 0] / 9), (12, 8, 8), 2),

@@ -257,6 +257,19 @@ def test_one_matrix_across_the_lanes_takes_the_steps_of_one_in_each(n, restricte
     np.testing.assert_allclose(alone, apart, rtol=1e-6, atol=1e-8)
 
 
+@pytest.mark.parametrize("restricted", [False, True])
+def test_a_field_far_longer_than_the_site_loses_no_height(restricted, monkeypatch):
+    random = np.random.default_rng(3)
+    points = random.uniform(0, 10, (160, 2))
+    truth = ib.Field(ib.Exponential(300.0, 1000.0) + ib.Exponential(0.3, 0.2), nugget=0.05)
+    values = np.linalg.cholesky(truth.covariance_matrix(points)) @ random.normal(size=160)
+    quick = ib.fit(points, values, ib.Exponential, restricted=restricted)
+    for name in ("_DEAR", "_IN_TURN"):
+        monkeypatch.setattr(f"infobound.fitting.search.{name}", np.inf)
+    slow = ib.fit(points, values, ib.Exponential, restricted=restricted)
+    assert quick.log_likelihood > slow.log_likelihood - 1e-5
+
+
 def test_a_climb_strides_along_the_ridge_of_long_lengths():
     points, values = wells(1, 400)
     fit = ib.fit(points, values, ib.Exponential)

@@ -96,16 +96,17 @@ class ConditionedField(GaussianField):
         return self._sampler(found, where)
 
     def kriged(
-        self, prior: _core.Sampler, remainder: Floats | None, covariances: Floats
+        self, prior: _core.Sampler, remainder: Floats | float, covariances: Floats
     ) -> _core.Sampler:
         """The prior's draws, less what their own values at the measurements explain. `covariances`
         has a row for each value that is kept, and the rest is as in `methods.Joint`."""
-        if remainder is None:
-            spread = np.diag(np.sqrt(self._noise))[:, self._noise > 0]
+        observe = np.eye(len(self.points))
+        if isinstance(remainder, float):
+            deviations = np.sqrt(self._noise + remainder)
+            spread = (observe * deviations)[:, deviations > 0]
         else:
             least_pivot = 100 * TOLERANCE * self._between.max()
             spread = _core.Whitener(remainder + np.diag(self._noise), least_pivot).spread
-        observe = np.eye(len(self.points))
         return _core.kriged_sampler(prior, observe, spread, self._whitener, covariances, False)
 
     def sampler_from(
@@ -113,8 +114,7 @@ class ConditionedField(GaussianField):
     ) -> FieldSampler:
         """`prior` draws the cells, and then the measurements without their nugget or error."""
         self._require_room(where, _memory.limit(memory))
-        remainder = self.nugget * np.eye(len(self.points))
-        return self._sampler(methods.Joint(method, prior, size, remainder), where)
+        return self._sampler(methods.Joint(method, prior, size, self.nugget), where)
 
     def mean_at(self, where: Where) -> Floats:
         shifts = [

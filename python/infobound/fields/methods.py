@@ -33,12 +33,12 @@ JOINT_TOLERANCE = 1e-10
 
 class Joint(NamedTuple):
     """The kernel draws the cells, and then any points. To give the field at those, it may need
-    independent noise of covariance `remainder`."""
+    independent noise of covariance `remainder`, which is a number if it is each one's own."""
 
     method: str
     kernel: _core.Sampler
     bytes: float
-    remainder: Floats | None = None
+    remainder: Floats | float = 0.0
 
 
 class Candidate(NamedTuple):

@@ -47,13 +47,7 @@ def _climbed(model: Model, starts: Floats, threads: int) -> Floats:
     if in_turn and model.plain:
         # Most climbs end where the first does, and can stop as soon as that is clear.
         first = climb(starts[:1])
-        others = starts[1:]
-        if model.ridge_power == 1 and not model.options.restricted and len(model.data) >= _DEAR:
-            # Beyond the data's extent a rough field's ridge only falls, and is slow to climb. The
-            # restricted likelihood levels out instead, and may have a maximum there.
-            (length, _) = model.free
-            longest = max(math.log(model.data.extent), model.slots(first)[0, length.slot])
-            others = _along_ridge(model, others, np.minimum(longest - others[:, length.slot], 0))
+        others = _drawn_in(model, starts[1:], model.slots(first)[0])
         results = np.concatenate([first, climb(others, first[first[:, CONVERGED] > 0])])
     elif model.ridge_power and len(model.data) >= _LIFTED:
         results = model.climb(starts, threads, most_steps=_FIRST_STEPS)[0]
@@ -70,6 +64,23 @@ def _climbed(model: Model, starts: Floats, threads: int) -> Floats:
         farther[:, STEPS] += results[going, STEPS]
         results[going] = farther
     return results
+
+
+def _drawn_in(model: Model, starts: Floats, first: Floats) -> Floats:
+    """Far beyond the data's extent, a rough field's ridge only falls, and is slow to climb. So
+    starts move along it to that extent, or to the first maximum if that is longer. A restricted
+    likelihood levels out instead, and may have a maximum there."""
+    options = model.options
+    if (
+        len(model.data) < _DEAR
+        or model.ridge_power != 1
+        or options.restricted
+        or options.anisotropy != "none"
+    ):
+        return starts
+    length, _ = model.free
+    longest = max(math.log(model.data.extent), first[length.slot])
+    return _along_ridge(model, starts, np.minimum(longest - starts[:, length.slot], 0))
 
 
 def _along_ridge(model: Model, slots: Floats, changes: Floats) -> Floats:
