@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
 #include "field/sampler.hpp"
 #include "lanes/fft.hpp"
+#include "lanes/memory.hpp"
 
 namespace infobound {
 
@@ -24,6 +26,26 @@ class CirculantSampler final : public Sampler {
   Index workspace() const override { return round_up(2 * fft_.size(), kBundle); }
   void draw(Noise& noise, Real* work) const override;
 
+  // From periodic fields back to the normals that give them.
+  class Inverse {
+   public:
+    explicit Inverse(const CirculantSampler& sampler);
+    // The field's value at a cell of the periodic grid, in row-major order.
+    Real& operator[](Index cell) {
+      Complex& pair = data_[positions_[cell / 2]];
+      return cell % 2 ? pair.im : pair.re;
+    }
+    void clear() { std::ranges::fill(data_, Complex{0.0, 0.0}); }
+    // Uses up the field. Frequencies whose variance is lost in rounding are left out, which moves
+    // no value by more than the result.
+    Real run(Real* normals);
+
+   private:
+    const CirculantSampler& sampler_;
+    Ids positions_, frequencies_;
+    Buffer<Complex> data_;
+  };
+
  private:
   // Frequencies k and -k are correlated: C(k) = own Z, and C(-k) = i shared conj(Z) + rest Z'.
   struct Pair {
@@ -40,7 +62,8 @@ class CirculantSampler final : public Sampler {
   std::vector<Pair> pairs_;
   std::vector<Single> singles_;
   std::vector<Index> row_starts_;
-  Index row_length_, normals_;
+  Index row_length_, normals_, half_;
+  double least_resolved_;
 };
 
 }  // namespace infobound

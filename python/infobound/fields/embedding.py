@@ -13,7 +13,8 @@ import numpy as np
 from .. import _core
 from .._checks import Floats
 from ..grid import Grid
-from .covariance import Covariance, CutOff
+from .covariance import Covariance, Cut, CutOff
+from .matrix import on_lattice
 
 # Each entry of a sampled covariance is within about this share of the variance.
 TOLERANCE = 1e-13
@@ -38,37 +39,47 @@ class Embedding(NamedTuple):
         return tuple(n // self.block for n in self.padded)
 
     @property
+    def shape(self) -> list[int]:
+        return [n // self.block for n in self.grid.shape]
+
+    @property
     def cost(self) -> float:
         """Rough cycles for one pack of samples."""
         halved = (*self.drawn[:-1], self.drawn[-1] // 2)
         return math.prod(self.drawn) * (NORMAL_COST + 2 + sum(map(_core.fft_cost, halved)) / 2)
 
-    def rows(self, offsets: Floats | None = None) -> Floats:
-        """The periodic covariance of every block with each point at these `offsets` from the first
-        cell, or else with the first block alone."""
-        dimension = len(self.padded)
-        starts = np.zeros((1, dimension)) if offsets is None else offsets
-        images = []
-        for axis, (n, step) in enumerate(zip(self.padded, self.grid.spacing, strict=True)):
-            ahead = np.arange(n) - starts[:, axis, None] / step
-            ahead -= n * np.floor(ahead / n)
-            ahead = ahead.reshape(-1, *(1,) * axis, n, *(1,) * (dimension - 1 - axis))
-            images.append(
-                [step * (ahead - n * (2 * ahead >= n))]
-                if self.cut is None
-                else [step * ahead, step * (ahead - n)]
-            )
-        if self.cut is None:
-            row = self.covariance.at_lags([only for (only,) in images])
+    def periodic(self) -> _core.PeriodicCovariance:
+        """It always has three axes, of which the grid's are the last."""
+        spare, terms = 3 - len(self.padded), []
+        cuts = self.cut.cuts if self.cut else itertools.repeat(Cut())
+        for term, cut in zip(self.covariance.terms, cuts, strict=False):
+            steps = np.zeros((3, 3))
+            steps[spare:, spare:] = term.in_lengths(np.diag(self.grid.spacing))
+            terms.append((_core.Correlation(term._smoothness), term.variance, steps.tolist(), *cut))
+        cut_axes = len(self.padded) if self.cut else 0
+        return _core.PeriodicCovariance(terms, (1,) * spare + self.padded, cut_axes)
+
+    def observed(self, spectrum: Floats, points: Floats) -> tuple[_core.Sampler, float, Floats]:
+        """A sampler of the blocks, and then of the means at `points` given the periodic field; the
+        most that a covariance between the two is out; and the covariance of those means."""
+        spare, places = 3 - len(self.padded), np.zeros((len(points), 3))
+        places[:, spare:] = (points - self.grid.origin) / self.grid.spacing - 0.5
+        block = (1,) * spare + (self.block,) * len(self.padded)
+        return _core.observed_sampler(self.shape, spectrum, self.periodic(), block, places)
+
+    def row(self) -> Floats:
+        """The periodic covariance of every block with the first."""
+        if self.cut:
+            row = self.periodic().first_row().reshape(self.padded)
         else:
-            row = np.asarray(
-                sum(map(self.cut.compact, itertools.product(*images)), self.cut.constant)
-            )
+            # Unlike the kernel's, these round alike on every instruction set where that matters.
+            lags = ((np.arange(n) + n // 2) % n - n // 2 for n in self.padded)
+            row = on_lattice(self.covariance, lags, self.grid.spacing)
         if self.block == 1:
             return row
         # Two blocks hold `block - s` pairs of cells at each lag s beside their own.
-        farther = np.arange(self.block) / self.block * (offsets is None)
-        for axis, count in enumerate(self.drawn, 1):
+        farther = np.arange(self.block) / self.block
+        for axis, count in enumerate(self.drawn):
             split = np.moveaxis(row, axis, -1).reshape(*np.delete(row.shape, axis), count, -1)
             sums = (split * (1 - farther)).sum(-1) + np.roll((split * farther).sum(-1), 1, -1)
             row = np.moveaxis(sums / self.block, -1, axis)
@@ -76,7 +87,7 @@ class Embedding(NamedTuple):
 
     def spectrum(self, nugget: float) -> Floats | None:
         """The eigenvalues for the last axis's first half, unless some are truly negative."""
-        spectrum = np.fft.rfftn(self.rows()[0]).real + nugget / self.block**self.grid.dimension
+        spectrum = np.fft.rfftn(self.row()).real + nugget / self.block**self.grid.dimension
         # Raising negative eigenvalues to zero moves no entry by more than their mean.
         if -np.minimum(spectrum, 0).sum() > TOLERANCE * self.covariance.variance * spectrum.size:
             return None
@@ -94,7 +105,7 @@ def whole_spectrum(half: Floats) -> Floats:
 def embeddings(
     covariance: Covariance, grid: Grid, points: Floats | None = None, block: int = 1
 ) -> Iterator[Embedding]:
-    """Candidates that keep every covariance between the grid's cells and any `points`.
+    """Those that keep every covariance between the cells and any `points`, cheapest first.
 
     The plain ones grow until nothing wraps around. The cut-off ones are far smaller than that for
     a long correlation length, but suit only rough fields.
@@ -115,16 +126,22 @@ def embeddings(
     # The period grows first along the axes where it is shortest beside the reach.
     share = float((least / reaches).min(where=least > 0, initial=2.0))
     limits = np.array([reaches, np.maximum(least, whole), np.maximum(enough, whole)]).T.tolist()
-    while padded := _padded([min(max(share * r, low), high) for r, low, high in limits], block):
-        yield Embedding(covariance, grid, padded, None, block)
-        if share >= 2:
-            break
-        share *= 1.3
-    if not (spans.min() > 0 and (reaches > spans).any()):
-        return
-    for cut in covariance.cut_offs(spans * spacing, _CUT_OFF_FACTORS, TOLERANCE / 10):
-        if padded := _padded((spans + cut.reach / spacing).tolist(), block):
-            yield Embedding(covariance, grid, padded, cut, block)
+
+    def plain(share: float) -> Iterator[Embedding]:
+        while padded := _padded([min(max(share * r, low), high) for r, low, high in limits], block):
+            yield Embedding(covariance, grid, padded, None, block)
+            if share >= 2:
+                break
+            share *= 1.3
+
+    # The first has about the least padding that any can, and usually serves.
+    yield from itertools.islice(growing := plain(share), 1)
+    others = list(growing)
+    if spans.min() > 0 and (reaches > spans).any():
+        for cut in covariance.cut_offs(spans * spacing, _CUT_OFF_FACTORS, TOLERANCE / 10):
+            if padded := _padded((spans + cut.reach / spacing).tolist(), block):
+                others.append(Embedding(covariance, grid, padded, cut, block))
+    yield from sorted(others, key=lambda each: each.cost)
 
 
 def _padded(wanted: list[float], block: int) -> tuple[int, ...] | None:

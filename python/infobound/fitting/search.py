@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from .. import _core
 from .._checks import Floats
 from ..fields.matrix import first_copies
 from .model import CONVERGED, LOG_LIKELIHOOD, NUGGET_UNIT, STEPS, TERM_SLOTS, Model
@@ -46,7 +47,8 @@ def _climbed(model: Model, starts: Floats, threads: int) -> Floats:
     if in_turn and model.plain:
         # Most climbs end where the first does, and can stop as soon as that is clear.
         first = climb(starts[:1])
-        results = np.concatenate([first, climb(starts[1:], first[first[:, CONVERGED] > 0])])
+        others = _drawn_in(model, starts[1:], model.slots(first)[0])
+        results = np.concatenate([first, climb(others, first[first[:, CONVERGED] > 0])])
     elif model.ridge_power and len(model.data) >= _LIFTED:
         results = model.climb(starts, threads, most_steps=_FIRST_STEPS)[0]
         if (going := (results[:, CONVERGED] == 0) & np.isfinite(results[:, LOG_LIKELIHOOD])).any():
@@ -64,16 +66,38 @@ def _climbed(model: Model, starts: Floats, threads: int) -> Floats:
     return results
 
 
+def _drawn_in(model: Model, starts: Floats, first: Floats) -> Floats:
+    """Far beyond the data's extent, a rough field's ridge only falls, and is slow to climb. So
+    starts move along it to that extent, or to the first maximum if that is longer. A restricted
+    likelihood levels out instead, and may have a maximum there."""
+    options = model.options
+    if (
+        len(model.data) < _DEAR
+        or model.ridge_power != 1
+        or options.restricted
+        or options.anisotropy != "none"
+    ):
+        return starts
+    length, _ = model.free
+    longest = max(math.log(model.data.extent), first[length.slot])
+    return _along_ridge(model, starts, np.minimum(longest - starts[:, length.slot], 0))
+
+
+def _along_ridge(model: Model, slots: Floats, changes: Floats) -> Floats:
+    """These slots after changes in the logarithm of length."""
+    moved, changes = slots.copy(), changes[:, None]
+    for each, limits in model.free.items():
+        own = moved[..., each.span]
+        if each.kind == "length":
+            own[:] = (own + changes).clip(*limits)
+        elif each.kind == "nugget":
+            own[:] = _core.along_ridge(own, model.ridge_power * changes).clip(*limits)
+    return moved
+
+
 def _lifted(model: Model, creeping: Floats, threads: int) -> Floats:
     """For each climb that creeps along the ridge, the best of some points farther along it."""
-    trials = np.repeat(creeping[:, None], len(_RIDGE), axis=1)
-    for each, limits in model.free.items():
-        slots = trials[..., each.span]
-        if each.kind == "length":
-            slots[:] = (slots + _RIDGE[:, None]).clip(*limits)
-        elif each.kind == "nugget":
-            shrinking = np.exp(-model.ridge_power * _RIDGE[:, None])
-            slots[:] = np.log1p(np.expm1(slots) * shrinking).clip(*limits)
+    trials = _along_ridge(model, np.repeat(creeping[:, None], len(_RIDGE), axis=1), _RIDGE)
     heights = _heights(model, np.concatenate(trials), threads).reshape(len(trials), -1)
     return np.asarray(trials[np.arange(len(trials)), heights.argmax(axis=1)])
 
