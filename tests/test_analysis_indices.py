@@ -134,6 +134,11 @@ def test_delta_of_a_linear_gaussian_model_however_it_is_transformed():
     assert found.delta_error.max() < 0.01
 
 
+def test_the_error_of_delta_allows_for_the_size_of_its_bins():
+    found = analysis.delta(lambda x: x[:, 0], normals(2), 10_000, seed=1)
+    assert within(found.delta, [1, 0], found.delta_error)
+
+
 def test_delta_of_an_event_and_a_discrete_input():
     inputs = {"coin": stats.bernoulli(0.5), "other": stats.norm()}
     found = analysis.delta(lambda x: x[:, 0] > 0.5, inputs, 4000, seed=1)
@@ -287,8 +292,9 @@ def test_it_loads_on_first_use_and_sobol_needs_no_extra():
 
 
 @pytest.mark.slow
-def test_the_error_of_delta_covers_the_truth():
-    slopes = np.array([0.95, 0.0, math.sqrt(1 - 0.95**2)])
+@pytest.mark.parametrize("strongest", [0.95, 0.99])
+def test_the_error_of_delta_covers_the_truth(strongest):
+    slopes = np.array([strongest, 0.0, math.sqrt(1 - strongest**2)])
     trials = [analysis.delta(lambda x: x @ slopes, normals(3), 1000, seed) for seed in range(40)]
     truth = [gaussian_delta(each) for each in slopes]
     assert np.mean([abs(t.delta - truth) < 2 * t.delta_error for t in trials], axis=0).min() >= 0.87

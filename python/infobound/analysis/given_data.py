@@ -111,7 +111,8 @@ def delta(
 
 def _delta(column: Any, values: Any) -> tuple[float, float]:
     """Each part takes the smoothing that served the others best. The error allows for the set's own
-    imperfection, by how much better it does on the samples that proposed it."""
+    imperfection: its noise, by how much better it does on the samples that proposed it, and its
+    blur, by how much worse twice the smoothing does."""
     folds = np.arange(len(values)) % _FOLDS
     terms, fitted = zip(*(_excesses(column, values, folds, each) for each in _WIDTHS), strict=True)
     sums = np.array([np.bincount(folds, each) for each in terms])
@@ -120,7 +121,9 @@ def _delta(column: Any, values: Any) -> tuple[float, float]:
     best = ((sums.sum(axis=1) - excess / 4)[:, None] - sums).argmax(axis=0)
     found = mean_of(np.array(terms)[best[folds], np.arange(len(values))])
     shortfall = np.take(fitted, best).mean() - found.value
-    return found.value, float(np.hypot(found.standard_error, shortfall / 2))
+    held_out = sums.sum(axis=1) / len(values)
+    blur = max((held_out[best] - held_out[np.maximum(best - 1, 0)]).mean(), 0) / 3
+    return found.value, float(np.hypot(found.standard_error, shortfall / 2 + blur))
 
 
 def _sample(
