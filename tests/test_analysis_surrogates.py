@@ -45,6 +45,12 @@ def test_a_surrogate_states_its_error_and_serves_as_a_level(kind):
     assert found.standard_error < 3.72 / 20 / 3
 
 
+@pytest.mark.slow
+def test_a_gaussian_process_does_not_take_a_wave_for_noise():
+    for seed in range(2, 7):
+        assert analysis.gaussian_process(ishigami, ISHIGAMI_INPUTS, 200, seed).error.value < 1.5
+
+
 def test_a_wrong_surrogate_leaves_no_bias_and_is_no_model():
     surrogate = analysis.polynomial_chaos(
         lambda x: 2 * ishigami(x) + 9, ISHIGAMI_INPUTS, 100, 1, degree=4

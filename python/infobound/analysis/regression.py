@@ -134,11 +134,12 @@ def gaussian_process(
     features = training.features
     _checks.whole(features.size, "the inputs of a Gaussian process", most=200)
     x, y = training.data(training.count)
-    x, lengths = features.scaled(x), np.full(features.size, features.size**0.5)
+    # From longer lengths and less noise, the search often ends by calling a wave noise.
+    x, lengths = features.scaled(x), np.full(features.size, features.size**0.5 / 2)
     kernel = (
-        kernels.ConstantKernel(0.5, (1e-4, 1e4)) * kernels.RBF(lengths, (0.05, 1e3))
+        kernels.ConstantKernel(1.0, (1e-4, 1e4)) * kernels.RBF(lengths, (0.05, 1e3))
         + kernels.ConstantKernel(0.1, (1e-6, 1e2)) * kernels.DotProduct(1.0, "fixed")
-        + kernels.WhiteKernel(0.01, (1e-7, 2.0))
+        + kernels.WhiteKernel(0.1, (1e-7, 2.0))
     )
     # Choosing the lengths takes memory for every pair and input, so it sees only some samples.
     few = min(int((_MOST_KERNEL_ENTRIES / 16 / (features.size + 3)) ** 0.5), 400)
