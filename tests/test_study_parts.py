@@ -72,21 +72,28 @@ def test_connected_fields_connect_the_right_extreme_and_honour_the_wells():
     grid = ib.Grid((64, 64))
     cells = np.random.default_rng(0).choice(grid.cells, 40, replace=False)
     gaussian = ib.Field(ib.Exponential(1.0, 4.0))
-    values = gaussian.sample(grid.centres[cells], 1, seed=1)[0]
+    wells = gaussian.sample(grid.centres[cells], 6, seed=1)
     plan = SequentialPlan(grid, grid.centres[cells], gaussian.covariance, 1)
 
     def largest_zone(mask):
         return np.bincount(ndimage.label(mask)[0].ravel())[1:].max() / mask.sum()
 
     for high in (True, False):
-        fields = connected(gaussian, values, plan, high, seed=1).sample(grid, 20, seed=1)
+        by_site = np.array(
+            [
+                connected(gaussian, values, plan, high, seed).sample(grid, 20, seed)
+                for seed, values in enumerate(wells)
+            ]
+        )
+        fields = np.concatenate(by_site)
         tops, bottoms = (
             np.mean([largest_zone(s * f > np.quantile(s * f, 0.65)) for f in fields])
             for s in (1, -1)
         )
         assert (tops > 2 * bottoms) if high else (bottoms > 2 * tops)
-        assert np.median(fields.reshape(20, -1)[:, cells], axis=0) == pytest.approx(values, abs=0.6)
-        assert np.median(np.abs(fields.reshape(20, -1)[:, cells] - values)) < 0.1
+        misfits = by_site.reshape(6, 20, -1)[..., cells] - wells[:, None]
+        assert np.abs(np.median(misfits, axis=1)).max() < 0.6
+        assert np.median(np.abs(misfits)) < 0.1
         assert fields.var() == pytest.approx(gaussian.covariance.variance, rel=0.3)
 
 

@@ -57,7 +57,8 @@ def _latent(gaussian: Field) -> Field:
     covariance = gaussian.covariance
     term, smooth = max(covariance.terms, key=lambda each: each.variance), Matern(1.0, 1.0, 1.5)
     share = covariance.variance / (covariance.variance + gaussian.nugget)
-    variance = min(max(share ** (1 / _FOLD_POWER), 1e-3), 1 - 1e-3)
+    # The fold is steep at its tip, where any more nugget would blunt the most extreme well.
+    variance = min(max(share ** (1 / _FOLD_POWER), 1e-3), 1 - 1e-4)
     stretch = term.range(0.4) / smooth.range(0.4 ** (1 / _FOLD_POWER))
     lengths = np.multiply(term.length, stretch).tolist()
     return Field(Matern(variance, lengths, 1.5, angles=term.angles), 0.0, 1 - variance)
