@@ -23,7 +23,13 @@ def read_column():
 
 def tables():
     timing.heading("tables")
-    for rows, form in ((200, "%.6f"), (10**4, "%.6f"), (10**5, "%.6f"), (10**7, "%.6f"), (10**7, "%.17g")):
+    for rows, form in (
+        (200, "%.6f"),
+        (10**4, "%.6f"),
+        (10**5, "%.6f"),
+        (10**7, "%.6f"),
+        (10**7, "%.17g"),
+    ):
         values = np.random.default_rng(0).beta(2, 5, min(rows, 10**6))
         Path("outputs.csv").write_text(
             "value\n" + "".join(form % x + "\n" for x in values) * max(rows // 10**6, 1)

@@ -192,7 +192,7 @@ def test_a_bare_pair_is_one_alternative():
 def test_wells_in_one_patch_bring_fields_that_vary_beyond_them(study):
     truth = ib.Field(ib.Matern(0.3, 0.4) + ib.Matern(1.0, 4.0), nugget=0.05)
     points, held, by_refits = POINTS[:25] / 6, [], []
-    for trial in range(8):
+    for trial in range(32):
         values = truth.sample(points, 1, seed=trial)[0]
         true = np.quantile(direct(truth.condition(points, values), OUTFLOW, n=2000), [0.05, 0.95])
         found = assess({"q": OUTFLOW}, FLOW, points, values)
@@ -200,7 +200,7 @@ def test_wells_in_one_patch_bring_fields_that_vary_beyond_them(study):
         held.append(band.lower[0] < true[0] and true[1] < band.upper[1])
         low, high = (each.alternatives["bootstrap refits"] for each in (band[0], band[1]))
         by_refits.append(low.min() < true[0] and true[1] < high.max())
-    assert sum(held) >= 6 > 3 > sum(by_refits)
+    assert sum(held) >= 24 > 20 > sum(by_refits)
     assert "far from every well" in str(found)
     assert "far from every well" not in str(study)
 

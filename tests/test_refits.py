@@ -26,11 +26,18 @@ def fitted(n, family=ib.Exponential, **options):
 def test_each_bootstrap_refit_is_the_fit_to_its_own_draw(n, family, options):
     fit = fitted(n, family, **options)
     refits = fit.bootstrap(12, seed=4)
+    endless = 0
     for k, values in enumerate(fit.field.sample(fit.points, 12, seed=4)):
         direct = ib.fit(fit.points, values, family, **options)
+        # A restricted likelihood may level out as the length grows, and so have no maximum.
+        if options.get("restricted") and direct.parameters["length"] > 2000:
+            assert refits.parameters["length"][k] > 2000
+            endless += 1
+            continue
+        assert refits.converged[k]
         assert refits.log_likelihood[k] == pytest.approx(direct.log_likelihood, abs=1e-4)
         assert ib.relative_entropy(refits[k], direct.field, fit.points) < 1e-3
-    assert refits.converged.all()
+    assert endless < 3
 
 
 def test_the_bootstrap_spreads_as_the_fisher_information_says():

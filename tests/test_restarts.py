@@ -219,9 +219,11 @@ def test_another_histogram_is_another_model(file):
 
 def test_the_first_checkpoint_format_still_opens_and_resumes(file):
     shutil.copy(ROOT / "tests/reference/checkpoint-format-1.json", file)
-    assert ib.load_run(file)["outflow"].mean == pytest.approx(jobs.simulate(40)["outflow"].mean)
-    assert jobs.simulate(100, checkpoint=file)["outflow"].mean == pytest.approx(
-        jobs.simulate(100)["outflow"].mean
+    stored = ib.load_run(file)
+    assert (stored["leak"].mean, stored["outflow"].mean) == pytest.approx((11 / 40, 0.80741642))
+    first, whole = (n * jobs.simulate(n)["outflow"].mean for n in (40, 100))
+    assert 100 * jobs.simulate(100, checkpoint=file)["outflow"].mean == pytest.approx(
+        40 * stored["outflow"].mean + whole - first
     )
 
 

@@ -20,7 +20,7 @@ def write_demo(folder: Path) -> Path:
         raise FileExistsError(f"{folder} already exists; name a new folder")
     folder.mkdir(parents=True, exist_ok=True)
     points = np.random.default_rng(4).uniform(0, (2000, 1500), (_WELLS, 2)).round(1)
-    logs = Field(Matern(1.0, 250.0), mean=2.3, nugget=0.1).sample(points, 1, seed=2)[0]
+    logs = Field(Matern(1.0, 250.0), mean=2.3, nugget=0.1).sample(points, 1, seed=6)[0]
     rows = [
         f"W{k:02},{512000 + x:.1f},{4178000 + y:.1f},{value:.3g}\n"
         for k, ((x, y), value) in enumerate(zip(points, np.exp(logs), strict=True), 1)
