@@ -96,7 +96,7 @@ def meshes():
         timing.race(
             f"Gmsh, {len(triangles):,} triangles",
             lambda: ib.Mesh.read("disc.msh"),
-            scikit_fem=lambda: skfem.io.from_meshio(meshio.read("disc.msh", "gmsh")),
+            scikit_fem=lambda: skfem.Mesh.load_gmsh("disc.msh"),
         )
         timing.race(
             f"finding a boundary, {len(triangles):,} triangles",
@@ -108,7 +108,7 @@ def meshes():
 
 
 if __name__ == "__main__":
-    import skfem.io
+    import skfem
 
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

@@ -12,9 +12,10 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 myst_heading_anchors = 3
 
-# Names that load on first use are public too.
-infobound.__all__ = sorted({*infobound.__all__, *infobound._LAZY})
-vars(infobound).update({name: getattr(infobound, name) for name in infobound._LAZY})
+# Names that need an extra are public too.
+infobound.__all__ = sorted({*infobound.__all__, *infobound._OPTIONAL})
+vars(infobound).update({name: getattr(infobound, name) for name in infobound.__all__})
+del infobound.__dir__
 
 # A class lists what it inherits from internal classes, but not from these.
 BASES = "object, tuple, Mapping, Sequence, BaseException, Bound, Covariance, Estimator, Goal"

@@ -76,7 +76,7 @@ def reference_solution(
 def test_gmsh_meshes_match_scikit_fem(name, inlet, outlet, solver, data):
     mesh, theirs = (
         ib.Mesh.read(data / f"gmsh/{name}.msh"),
-        skfem.Mesh.load(data / f"gmsh/{name}.msh"),
+        skfem.Mesh.load_gmsh(data / f"gmsh/{name}.msh"),
     )
     basis, k = skfem.Basis(theirs, skfem.ElementTriP1()), rough(mesh.cells)
     ins, outs = (basis.get_dofs(face).flatten() for face in (inlet, outlet))

@@ -14,7 +14,7 @@ from helpers import ROOT
 PACKAGE = ROOT / "python" / "infobound"
 # Each may use only those on later lines. The private helpers may also use each other.
 LAYERS = [
-    "__main__ _public",
+    "__main__",
     "cli",
     "case report",
     "study",

@@ -208,6 +208,31 @@ def test_a_change_anywhere_in_a_users_module_is_another_model(digit, file, monke
         run(SETTINGS.replace(digit, "9"))
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "lazy import rates\ndef model(x): return rates.RATE * x[0]",
+        "lazy from rates import RATE\ndef model(x): return RATE * x[0]",
+        "lazy from rates import RATE\nlazy import absent\n"
+        "def model(x): return RATE * x[0] if len(x) else absent.value",
+    ],
+)
+def test_what_a_user_imports_lazily_is_part_of_the_model(source, file, monkeypatch):
+    def run(rate):
+        module, names = types.ModuleType("rates"), {"__name__": "__main__"}
+        module.__file__, module.RATE = str(file.with_name("rates.py")), rate
+        monkeypatch.setitem(sys.modules, "rates", module)
+        exec(compile(source, file.with_name("model.py"), "exec"), names)
+        simulator = ib.Simulator(names["model"])
+        for _ in range(2):
+            ib.simulate(simulator, {"x": stats.norm()}, {"y": ib.Output()}, 10, 1, checkpoint=file)
+
+    run(1.0)
+    run(1.0)
+    with pytest.raises(ValueError, match="another model"):
+        run(2.0)
+
+
 def test_another_histogram_is_another_model(file):
     first, second = (
         {"x": stats.rv_histogram(([1, 2], [0, top, 9]), density=False)()} for top in (1, 5)

@@ -1,6 +1,7 @@
 """Every public function and method keeps the conventions in docs/api.md."""
 
 import inspect
+from annotationlib import Format
 
 import pytest
 
@@ -19,11 +20,12 @@ OTHER_SPELLINGS = {
 
 def public():
     for module in MODULES:
-        for name in (*module.__all__, *vars(module).get("_LAZY", ())):
+        for name in (*module.__all__, *vars(module).get("_OPTIONAL", ())):
             found = getattr(module, name)
             members = inspect.getmembers(found) if inspect.isclass(found) else [(name, found)]
             for key, each in members:
-                is_ours = inspect.isroutine(each) and "infobound" in str(inspect.getmodule(each))
+                is_routine = inspect.isfunction(each) or inspect.ismethod(each)
+                is_ours = is_routine and "infobound" in str(inspect.getmodule(each))
                 if is_ours and not key.startswith("_"):
                     yield each
 
@@ -32,7 +34,7 @@ FUNCTIONS = {f"{each.__module__}.{each.__qualname__}": each for each in public()
 
 
 def breaches(function):
-    signature = inspect.signature(function)
+    signature = inspect.signature(function, annotation_format=Format.STRING)
     parameters, names = signature.parameters, list(signature.parameters)
     positional = [x for x in names if parameters[x].kind is not inspect.Parameter.KEYWORD_ONLY]
     if {"n", "seed"} & (set(names) - set(positional)):

@@ -51,6 +51,16 @@ def test_the_shared_plan_gives_common_random_numbers_and_leaves_smooth_fields_ex
     assert planned(ib.SquaredExponential(1.0, 5.0)).sampler(GRID).method != "sequential"
 
 
+@pytest.mark.parametrize("length", [3.3, 7.1, 19.7])
+def test_the_last_digits_of_a_fit_do_not_change_the_shared_plan(length):
+    def sample(covariance):
+        plan = SequentialPlan(GRID, WELLS, covariance, 1)
+        return Planned(ib.Field(covariance), np.zeros(32), False, plan).sample(GRID, 4, seed=1)
+
+    first, second = (sample(ib.Exponential(1.0, length * (1 + gap))) for gap in (0, 1e-14))
+    np.testing.assert_allclose(first, second, atol=1e-9)
+
+
 def test_signs_are_drawn_from_their_conditional_law():
     covariance, sizes = (
         ib.Field(ib.Exponential(1.0, 2.0)).covariance_matrix([0, 1, 3]),

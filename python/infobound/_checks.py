@@ -1,23 +1,21 @@
 """Checks on arguments. Each returns the value in its plain form, or names the cause and remedy."""
 
-from __future__ import annotations
-
 import math
 import operator
 import os
 import re
 from collections.abc import Callable, Collection
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.integer]
-Interval: TypeAlias = tuple[float, float]
-Support: TypeAlias = tuple[float | None, float | None] | None
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.integer]
+type Interval = tuple[float, float]
+type Support = tuple[float | None, float | None] | None
 
 EVERYWHERE: Interval = (-math.inf, math.inf)
 MOST_THREADS = 4096
@@ -29,7 +27,7 @@ def number(value: Any, name: str, *, infinite: bool = False) -> float:
         if isinstance(value, str | bytes | complex) or getattr(value, "shape", None):
             raise TypeError
         result = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TypeError(f"{name} must be a real number, not {value!r}") from None
     if math.isnan(result) or (math.isinf(result) and not infinite):
         raise ValueError(f"{name} must be a finite number, not {result}")
@@ -104,7 +102,7 @@ def support(value: Support) -> Interval:
         return EVERYWHERE
     try:
         low, high = value
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TypeError(
             f"support must be a pair (low, high), with None for an open side, not {value!r}"
         ) from None

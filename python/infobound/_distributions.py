@@ -1,7 +1,5 @@
 """One interface to SciPy's frozen distributions and to its newer random variables."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from typing import Any

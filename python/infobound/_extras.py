@@ -4,14 +4,13 @@ Its command names the extra's own requirements. One that named infobound would c
 again, need the source to be still there, or fetch a stranger's package of that name from an index.
 """
 
-from __future__ import annotations
-
 import importlib.util
 import re
 import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+lazy from importlib import metadata
 
 
 @contextmanager
@@ -26,8 +25,6 @@ def needs(extra: str) -> Iterator[None]:
 
 
 def _remedy(extra: str) -> str:
-    from importlib import metadata  # It is slow to load.
-
     remedy = f'in a clone, pip install ".[{extra}]" includes it'
     try:
         distribution = metadata.distribution("infobound")

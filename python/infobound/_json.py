@@ -1,7 +1,5 @@
 """Strict JSON, in which infinity is the text "Infinity" and an undefined number is null."""
 
-from __future__ import annotations
-
 import base64
 import json
 import math

@@ -1,12 +1,12 @@
 """Limits on memory, checked before it is allocated."""
 
-from __future__ import annotations
-
 import math
 import os
 import sys
 from contextlib import suppress
 from functools import cache
+lazy import resource
+lazy from pathlib import Path
 
 from . import _checks
 
@@ -29,8 +29,6 @@ def available(stated: float) -> float:
 
 @cache
 def _installed() -> float:
-    from pathlib import Path  # It is slow to load.
-
     limits = [math.inf]
     with suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
@@ -42,8 +40,6 @@ def _installed() -> float:
 def _ulimit() -> float:
     if sys.platform != "linux":
         return math.inf
-    import resource
-
     caps = (resource.getrlimit(each)[0] for each in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
     return min((cap for cap in caps if cap != resource.RLIM_INFINITY), default=math.inf)
 

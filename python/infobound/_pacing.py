@@ -1,13 +1,13 @@
 """Cuts a long run into batches, between which Python can show progress and hear Ctrl-C."""
 
-from __future__ import annotations
-
 import math
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+lazy from tqdm import tqdm
 
 BATCH_SECONDS = 0.1
 QUIET_SECONDS = 2.0
@@ -70,8 +70,6 @@ def bar(
         if shown is not None:
             shown.update(count)
         elif time.perf_counter() - started > patience:
-            from tqdm import tqdm
-
             shown = tqdm(
                 total=total, initial=done, unit=f" {unit}", unit_scale=(total or math.inf) > 999
             )

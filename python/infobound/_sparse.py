@@ -1,24 +1,19 @@
 """Sparse matrices, as the core takes them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy import sparse
+lazy from scipy.sparse import csr_array
 
 from . import _checks
 from ._checks import Floats, Indices
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
 
 def matrix(pieces: Sequence[tuple[Any, Any, Any]], shape: tuple[int, int]) -> csr_array:
     """The sum of pieces, each (rows, columns, values), which broadcast together."""
-    from scipy.sparse import csr_array
-
     spread = [np.broadcast_arrays(*piece) for piece in [*pieces, (0, 0, np.empty(0))]]
     rows, columns, values = (np.concatenate(each) for each in zip(*spread, strict=True))
     result = csr_array((values, (rows, columns)), shape=shape)
@@ -41,8 +36,6 @@ def row(columns: ArrayLike = (), values: ArrayLike = ()) -> tuple[Indices, Indic
 
 def checked(given: Any, name: str) -> csr_array:
     """A finite copy of a user's dense or sparse matrix."""
-    from scipy import sparse
-
     table: Any = given if sparse.issparse(given) else np.atleast_2d(_checks.finite(given, name))
     if table.ndim != 2:
         raise ValueError(f"{name} must be a matrix, but has shape {table.shape}")

@@ -1,8 +1,7 @@
 """Seeds, and the streams of random numbers that they name."""
 
-from __future__ import annotations
-
 from functools import lru_cache
+lazy import secrets
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from ._checks import Floats
 
 def seed_or_fresh(seed: int | None) -> int:
     if seed is None:
-        import secrets
-
         # Any reader of JSON keeps this many bits.
         return secrets.randbits(53)
     return _checks.whole(seed, "seed", least=0)

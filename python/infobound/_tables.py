@@ -1,11 +1,12 @@
 """Short tables, for a terminal and for a notebook."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
+lazy import decimal
+lazy import textwrap
+lazy from html import escape
 
 MOST_ROWS = 24
 
@@ -29,12 +30,12 @@ class Table(NamedTuple):
         ]
 
     def text(self) -> str:
-        import textwrap
-
         rows = self.shown()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = [
-            "  ".join(["", row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+            "  ".join(
+                ["", row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)]
+            ).rstrip()
             for row in rows
         ]
         notes = [
@@ -44,8 +45,6 @@ class Table(NamedTuple):
         return "\n".join([self.title, *lines, *notes])
 
     def html(self) -> str:
-        from html import escape
-
         def line(row: Sequence[str], tag: str) -> str:
             cells = "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row[1:])
             return f'<tr><th style="text-align:left">{escape(row[0])}</th>{cells}</tr>'
@@ -86,8 +85,6 @@ def digits_for(*values: float) -> int:
 def figure(value: float, digits: int = 4, outward: int = 0) -> str:
     """With `outward` of -1 or +1 it rounds down or up, so that a printed bound still holds."""
     if outward and math.isfinite(value):
-        import decimal
-
         rounding = decimal.ROUND_CEILING if outward > 0 else decimal.ROUND_FLOOR
         value = float(decimal.Context(digits, rounding).create_decimal(repr(float(value))))
     text = "undefined" if math.isnan(value) else f"{value:.{digits}g}"

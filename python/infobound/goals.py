@@ -1,11 +1,9 @@
 """Goals: the numbers that a simulation reports, and arithmetic on them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +11,7 @@ from numpy.typing import ArrayLike
 from . import _checks
 from ._checks import Floats, Interval, Support
 
-Operand: TypeAlias = "Goal | float"
+type Operand = Goal | float
 
 _SPELLING = {
     "add": "({} + {})",

@@ -1,13 +1,10 @@
 """Meshes of triangles or tetrahedra."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +12,9 @@ from numpy.typing import ArrayLike
 from . import _checks
 from ._checks import Floats, Indices
 from .grid import MOST_LENGTH, Grid
+lazy from . import mesh_files
 
-Boundary: TypeAlias = ArrayLike | Callable[[Floats], ArrayLike]
+type Boundary = ArrayLike | Callable[[Floats], ArrayLike]
 
 
 class Mesh:
@@ -71,8 +69,6 @@ class Mesh:
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Mesh:
         """Reads Gmsh's .msh, or any format that meshio does. Groups of facets become boundaries."""
-        from . import mesh_files
-
         points, elements, boundaries = mesh_files.read(path)
         # Gmsh 2 repeats an element for each physical group that holds it.
         kept = np.sort(_distinct(np.sort(elements))[0])
@@ -136,7 +132,7 @@ class Mesh:
         return rows
 
 
-Space: TypeAlias = Grid | Mesh
+type Space = Grid | Mesh
 
 
 def facets_of(elements: Indices) -> Indices:

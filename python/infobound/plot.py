@@ -3,11 +3,9 @@
 Each function draws on the Matplotlib axes given, or on new ones, and returns them.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.colors import LogNorm
 
 from ._checks import Floats
 from ._extras import needs
@@ -15,9 +13,6 @@ from .bounds.band import Band
 from .bounds.result import Bound
 from .fields.fisher import Screening
 from .fields.landscape import Landscape
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 __all__ = ["band", "budget", "landscape", "screening"]
 
@@ -113,8 +108,6 @@ def landscape(result: Landscape, ax: Axes | None = None) -> Axes:
         ax.plot(nominal[0], 0, "*", color="C3", markersize=12, label="nominal")
         ax.set(xlabel=names[0], ylabel="relative entropy")
     else:
-        from matplotlib.colors import LogNorm
-
         if not np.any(kl.filled(0) > 0):
             raise ValueError("no relative entropy here is finite and positive; add a nugget")
         top = np.ceil(np.log10(kl.max()))

@@ -1,15 +1,15 @@
 from collections.abc import Callable, Sequence
-from typing import TypeAlias, overload
+from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Floats: TypeAlias = NDArray[np.float64]
-_Ids: TypeAlias = NDArray[np.integer]
-_Rows: TypeAlias = tuple[_Ids, _Ids, _Floats]
-_Steps: TypeAlias = Sequence[tuple[str, int, int, float]]
-_PathPlan: TypeAlias = tuple[int, Sequence[PathFunction], int, Sequence[int], float, bool]
-_Blocks: TypeAlias = Callable[[int, int, int, int], _Floats]
+type _Floats = NDArray[np.float64]
+type _Ids = NDArray[np.integer]
+type _Rows = tuple[_Ids, _Ids, _Floats]
+type _Steps = Sequence[tuple[str, int, int, float]]
+type _PathPlan = tuple[int, Sequence[PathFunction], int, Sequence[int], float, bool]
+type _Blocks = Callable[[int, int, int, int], _Floats]
 
 INSTRUCTION_SET: str
 INSTRUCTION_SETS: tuple[str, ...]

@@ -5,11 +5,9 @@ models, and adds up weighted means. The weights of each model sum to 1 for model
 other whose mean is unknown, so the result is unbiased whatever the covariance was taken to be.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +20,7 @@ LEAST_IN_GROUP = 24
 # Only model 0 can show what it rarely does and no other does, so it keeps this share of the budget.
 _LEAST_SHARE = 0.2
 
-Group: TypeAlias = tuple[int, ...]
+type Group = tuple[int, ...]
 
 
 class Scheme(NamedTuple):

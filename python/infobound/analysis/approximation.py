@@ -4,8 +4,6 @@ Measurements inform only a few directions of the inputs. Along those the posteri
 Gaussian, and in all others it is close to the prior. The map decides only how fast chains mix.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,12 +1,11 @@
 """The posterior of a model's inputs, given measurements of its outputs."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.special import chdtrc
 
 from .. import _checks, _core, _memory, _streams
 from .._checks import Floats
@@ -45,8 +44,6 @@ class Calibration(Posterior):
         evaluations: int,
         seed: int,
     ) -> None:
-        from scipy.special import chdtrc
-
         self._response, self._likelihood = response, likelihood
         self._chains, size = len(states), response.inputs.dimension
         states = states.reshape(-1, states.shape[2])

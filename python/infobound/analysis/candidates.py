@@ -1,11 +1,10 @@
 """The places where a well might go."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.spatial import KDTree
 
 from .. import _checks
 from .._checks import Floats, Indices
@@ -26,8 +25,6 @@ class Wells(NamedTuple):
 
     @classmethod
     def of(cls, model: Any, candidates: ArrayLike | None) -> Wells:
-        from scipy.spatial import KDTree
-
         space, centres = model.grid, model.grid.centres
         active = np.ones(space.cells, bool) if model.active is None else model.active.ravel()
         if candidates is None:
@@ -54,8 +51,6 @@ class Wells(NamedTuple):
 
     def spread(self, values: Floats) -> Floats:
         """Each cell takes its nearest candidate's value; NaN if it is inactive."""
-        from scipy.spatial import KDTree
-
         unit = _unit(self.space)
         nearest = KDTree(self.points / unit).query(self.space.centres / unit)[1]
         return np.where(self.active, values[nearest], np.nan).reshape(self.space.shape)
@@ -75,5 +70,5 @@ def _spread_out(places: Floats) -> Indices:
         keys = np.ravel_multi_index(tuple(whole.T), whole.max(axis=0) + 1)
         if (found := len(np.unique(keys))) <= _MOST_BY_DEFAULT:
             order = np.lexsort([((within - 0.5) ** 2).sum(axis=1), keys])
-            return np.sort(order[np.diff(keys[order], prepend=-1) > 0])
+            return np.asarray(np.sort(order[np.diff(keys[order], prepend=-1) > 0]))
         side *= max((found / _MOST_BY_DEFAULT) ** (1 / 3), 1.05)

@@ -1,9 +1,6 @@
 """Markov chains that are run until they agree, and the posterior that they then give."""
 
-from __future__ import annotations
-
 import math
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -21,7 +18,7 @@ DRAWS = 128
 MOST_R_HAT, LEAST_EFFECTIVE = 1.02, 400
 
 # By name, arrays whose first axes are chains and draws.
-Traces = dict[str, Floats]
+type Traces = dict[str, Floats]
 
 
 class ConvergenceError(RuntimeError):
@@ -48,17 +45,13 @@ class Sampler(Protocol):
 
 
 def arviz() -> Any:
-    with needs("analysis"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", category=FutureWarning)
+    with needs("analysis"):
         import arviz
     return arviz
 
 
 def to_arviz(groups: Mapping[str, Traces]) -> Any:
-    library = arviz()
-    if library.__version__.startswith("0."):
-        return library.from_dict(**groups, save_warmup=True)
-    return library.from_dict(dict(groups), save_warmup=True)
+    return arviz().from_dict(dict(groups), save_warmup=True)
 
 
 class Diagnosis(NamedTuple):

@@ -1,7 +1,5 @@
 """Sparse regression on polynomials that are orthonormal under the inputs' own laws."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import warnings
@@ -43,7 +41,7 @@ class Polynomials:
 
 
 # The (input, degree) pairs whose polynomials a term multiplies.
-Term = tuple[tuple[int, int], ...]
+type Term = tuple[tuple[int, int], ...]
 
 
 class Chaos:

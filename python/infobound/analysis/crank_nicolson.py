@@ -1,7 +1,5 @@
 """Preconditioned Crank-Nicolson chains, which mix no more slowly as a grid is refined."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Where to measure next."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

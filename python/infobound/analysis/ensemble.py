@@ -1,13 +1,12 @@
 """A sampler for a few parameters: emcee's ensemble, started by tempering from the prior."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy from scipy.optimize import brentq
 
 from .._checks import Floats
 from .._extras import needs
@@ -83,8 +82,6 @@ class Ensemble:
         return self._log_likelihood(normals)
 
     def _temper(self, population: int) -> Floats:
-        from scipy.optimize import brentq
-
         particles, power = self._random.standard_normal((population, self._dimension)), 0.0
         for _ in range(_MOST_TEMPERATURES):
             logs = self._counted(particles)

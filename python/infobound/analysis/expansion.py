@@ -1,11 +1,11 @@
 """The leading Karhunen-Loeve modes of a Gaussian field."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy import fft
+lazy from scipy.stats import norm
 
 from .. import _checks, _core, _memory, _streams
 from .._checks import Floats
@@ -96,8 +96,6 @@ class ExpandedField(PlainField):
     """Any draw of the field, with its modes' coefficients replaced, is another draw of it."""
 
     def __init__(self, expansion: KarhunenLoeve) -> None:
-        from scipy.stats import norm
-
         super().__init__(expansion.field.sampler(expansion.grid))
         self.expansion, law = expansion, Frozen(norm())
         self.laws = {f"mode {k + 1}": law for k in range(len(expansion.variances))}
@@ -144,8 +142,6 @@ def _covariance_times(field: GaussianField, space: Space) -> Callable[[Floats], 
                 ]
             )
         )
-
-    from scipy import fft
 
     table = lag_table(field.covariance, space)
     padded = [fft.next_fast_len(n, real=True) for n in table.shape]

@@ -1,10 +1,10 @@
 """Indices that need only one plain sample: correlations, and Borgonovo's delta."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
+lazy from scipy.ndimage import gaussian_filter
+lazy from scipy.stats import rankdata
 
 from .. import _checks, _core, _streams
 from .._checks import Floats
@@ -145,8 +145,6 @@ def _sample(
 
 
 def _ranks(table: Floats) -> Floats:
-    from scipy.stats import rankdata
-
     return np.asarray((rankdata(table, axis=1) - 0.5) / table.shape[1])
 
 
@@ -174,8 +172,6 @@ def _excesses(
     column: Any, values: Any, folds: Any, widths: tuple[float, float]
 ) -> tuple[Floats, float]:
     """Terms whose mean is the sets' excess probability when held out; and that when not."""
-    from scipy.ndimage import gaussian_filter
-
     places = (folds * _BINS + column) * _BINS + values
     counts = np.bincount(places, minlength=_FOLDS * _BINS**2).reshape(_FOLDS, _BINS, _BINS)
     rest = counts.sum(axis=0) - counts

@@ -1,7 +1,5 @@
 """Importance sampling, with a proposal that the cross-entropy method finds."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

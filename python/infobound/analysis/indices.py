@@ -1,7 +1,5 @@
 """Tables of how much each input matters."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

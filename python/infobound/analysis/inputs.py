@@ -1,8 +1,5 @@
 """A model's uncertain inputs, as a map from independent standard normals."""
 
-from __future__ import annotations
-
-import inspect
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,6 +7,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.special import ndtri
+lazy from scipy.stats import norm, qmc
 
 from .. import _checks, _core, _streams
 from .._checks import Floats
@@ -123,8 +122,6 @@ class Inputs:
     def of(cls, given: Any) -> Inputs:
         """For a function's inputs."""
         if type(given).__name__ == "multivariate_normal_frozen":
-            from scipy.stats import norm
-
             deviations = np.sqrt(np.diag(given.cov))
             pairs = enumerate(zip(given.mean, deviations, strict=True), 1)
             given = Correlated(
@@ -186,17 +183,11 @@ class SobolDesign:
     """Scrambled Sobol points for the names of `copies` samples, with random noise."""
 
     def __init__(self, inputs: Inputs, seed: int, copies: int = 1) -> None:
-        from scipy.stats import qmc
-
         self._inputs, self._seed, self._copies, self._done = inputs, seed, copies, 0
-        name = "rng" if "rng" in inspect.signature(qmc.Sobol).parameters else "seed"
-        source: dict[str, Any] = {name: np.random.default_rng(seed)}
-        self._engine = qmc.Sobol(max(inputs.named * copies, 1), **source)
+        self._engine = qmc.Sobol(max(inputs.named * copies, 1), rng=np.random.default_rng(seed))
 
     def normals(self, count: int) -> list[Floats]:
         """The next rows of each copy."""
-        from scipy.special import ndtri
-
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The balance properties")
             # Midpoints of the 2**30 cells keep every normal finite.

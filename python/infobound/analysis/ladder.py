@@ -1,7 +1,5 @@
 """The models of a multilevel estimate: what groups of them cost, and how they are run together."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """A cheaper model, as the user states it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,12 +1,11 @@
 """Gaussian errors of measurement, and of the model itself."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.linalg import lapack
 
 from .. import _checks, _core
 from .._checks import Floats
@@ -113,8 +112,6 @@ class Likelihood:
             return _core.product(self.observed - outputs, self._whitening), np.full(
                 len(outputs), log_scale
             )
-
-        from scipy.linalg import lapack
 
         scores, log_scales = np.full(outputs.shape, np.inf), np.zeros(len(outputs))
         for k, row in enumerate(values):

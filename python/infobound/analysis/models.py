@@ -1,7 +1,5 @@
 """What a method runs: a function, or a flow problem in the kernel."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Estimates that lean on cheaper models, and stay unbiased however poor those are."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -195,7 +193,7 @@ def multilevel(
         values = np.concatenate(
             [trial[:, :1], *([response.draw(seed, size, more, progress)] if more else [])]
         )
-        scheme, groups = Scheme("mlmc", ((0,),), np.array([len(values)]), known), [values]
+        scheme, groups = Scheme("mlmc", ((0,),), np.array([float(len(values))]), known), [values]
         spent = float(more)
     else:
         counts = [int(each) for each in scheme.counts]

@@ -1,12 +1,11 @@
 """The posterior of a field's parameters, given wells."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, overload
 
 import numpy as np
+lazy from scipy.special import ndtr
 
 from .. import _checks, _core, _streams
 from .._checks import Floats
@@ -98,8 +97,6 @@ def posterior(
 
 
 def _slots(model: Model, best: Floats, normals: Floats) -> Floats:
-    from scipy.special import ndtr
-
     slots = np.tile(model.base, (len(normals), 1))
     for (each, (low, high)), z in zip(model.free.items(), normals.T, strict=True):
         share = ndtr(z)

@@ -1,11 +1,10 @@
 """Laws to draw normals from in place of the nominal one, and their fit to chosen samples."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import logsumexp
 
 from .. import _core
 from .._checks import Floats
@@ -25,8 +24,6 @@ class Mixture(NamedTuple):
 
     def shift(self, normals: Floats, random: np.random.Generator) -> Floats:
         """Moves nominal normals to this law, and returns their likelihood ratios."""
-        from scipy.special import logsumexp
-
         count, size = self.centres.shape
         named, chance = normals[:, :size], min(_STRETCHED / size, 0.99)
         shares = np.append((1 - self.wide) * self.shares, self.wide)
@@ -85,7 +82,7 @@ def _expectation_maximisation(
     # No region gets so few samples that it could be lost.
     floored = shares + 0.5 / size
     mixture = Mixture(
-        np.array(list(map(_shrunk, centres, noises.tolist()))), floored / floored.sum()
+        np.array(list(map(_shrunk, centres, noises.tolist(), strict=True))), floored / floored.sum()
     )
     return mixture, float((weights * (top + np.log(totals))[:, 0]).sum())
 

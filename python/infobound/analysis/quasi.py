@@ -1,7 +1,5 @@
 """Randomised quasi-Monte Carlo."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

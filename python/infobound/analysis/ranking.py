@@ -1,10 +1,10 @@
 """Ranks possible measurements by what they would tell, from joint samples of them and a goal."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
+lazy from scipy.special import ndtri
+lazy from scipy.stats import differential_entropy
 
 from .. import _checks, _core
 from .._checks import Floats, Indices
@@ -85,7 +85,7 @@ class Ranking(Tabular):
     @property
     def best(self) -> Floats | Indices:
         """The candidates that were `chosen`."""
-        return np.asarray(self.candidates[self.chosen])
+        return self.candidates.take(self.chosen, axis=0)
 
     def map(self, kind: str | None = None) -> Floats:
         """The "reduction" or the "information" in each cell, from its nearest candidate; NaN where
@@ -124,8 +124,6 @@ class _Residual:
     on a linear spline of the normal scores, so a measurement's units and skew do not matter."""
 
     def __init__(self, goal: Floats) -> None:
-        from scipy.special import ndtri
-
         count, self._spared = len(goal), 1.0
         self._goal = (goal - goal.mean()) / (goal.std() or 1)
         self._left, scores = self._goal.copy(), ndtri((np.arange(count) + 0.5) / count)
@@ -171,7 +169,6 @@ def sampled_information(measured: Floats, errors: Floats, noise: Floats) -> tupl
     """The entropy of each row of samples with noise added, less that of its noise. The noise's is
     estimated in the same way, from the same standard `errors`, so that most of the error
     cancels."""
-    from scipy.stats import differential_entropy
 
     def gain(rows: Floats, normals: Floats, scales: Floats) -> Floats:
         window = round(len(normals) ** (1 / 3))

@@ -1,12 +1,12 @@
 """Surrogates that keep the physics: a truncated field, and a reduced basis for the heads."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
+lazy from scipy.sparse.linalg import cg
 
 from .. import _checks, _core, _memory, _streams
 from .._checks import Floats
@@ -143,9 +143,6 @@ class _Galerkin:
         return np.hstack([means, np.ones((len(cells), 1)), batch.values[:, : len(assembly.random)]])
 
     def train(self, inputs: Floats, size: int) -> None:
-        from scipy import sparse
-        from scipy.sparse.linalg import cg
-
         assembly, typical = self._assembly, np.median(inputs, axis=0)
         free, nodes, edges = assembly.free, len(assembly.number), np.arange(len(assembly.tails))
         solver = choose(
@@ -219,7 +216,9 @@ class _Galerkin:
             corrections[:, probes] = sides[:, size:] - (matrices[:, size:, :size] @ weights)[..., 0]
             all_heads.append(_core.product(np.hstack([weights[..., 0], given]), trials))
         heads = np.hstack(all_heads)
-        outputs = np.array(list(map(self._readout.evaluate, inputs, heads))) + corrections
+        outputs = (
+            np.array(list(map(self._readout.evaluate, inputs, heads, strict=True))) + corrections
+        )
 
         def read(goal: Goal) -> Floats:
             if isinstance(goal, Whole):

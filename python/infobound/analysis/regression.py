@@ -1,13 +1,12 @@
 """Surrogates that are fitted to runs of the model."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+lazy from scipy.stats import norm
 
 from .. import _checks, _core, _streams
 from .._checks import Floats
@@ -23,8 +22,6 @@ from .surrogate import Features, Predictor, Surrogate, split_runs
 LEAST_RUNS = 20
 _MOST_PROCESS_RUNS, _MOST_KERNEL_ENTRIES = 4000, 2**26
 _MOST_ACTIVE, _ACTIVE_SHARE, _STEP = 6, 0.99, 1e-5
-
-_Kind = TypeVar("_Kind", bound=Surrogate)
 
 
 class ActiveSubspace(Surrogate):
@@ -70,14 +67,14 @@ class _Training:
         seed = _streams.child(self.seed, 0)
         return self.response.read(seed, count, self.progress, self.features.of, self.target)
 
-    def surrogate(
+    def surrogate[Kind: Surrogate](
         self,
-        cls: type[_Kind],
+        cls: type[Kind],
         kind: str,
         predictor: Predictor,
         nanoseconds: float,
         details: dict[str, str],
-    ) -> _Kind:
+    ) -> Kind:
         return cls(
             kind + " of the gap" * bool(self.base),
             self.response,
@@ -195,8 +192,6 @@ def active_subspace(
 
     Half of the `n` evaluations go on finite differences. The rest is as for `gaussian_process`.
     """
-    from scipy.stats import norm
-
     training = _Training(
         Response(model, inputs, one_goal(goal), threads), n, seed, low, modes, progress
     )

@@ -1,7 +1,5 @@
 """A model joined to its inputs: outputs as a function of independent standard normals."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any

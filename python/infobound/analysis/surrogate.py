@@ -1,13 +1,12 @@
 """What every surrogate shares: its features, its training runs and its measured error."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.stats import norm
 
 from .. import _checks, _streams
 from .._checks import Floats
@@ -23,15 +22,13 @@ from .uncertain import UncertainField
 # The cost of a surrogate beside a function, whose own is unknown.
 _DEFAULT_COST = 1e-3
 
-Predictor: TypeAlias = Callable[[Floats], Floats]
+type Predictor = Callable[[Floats], Floats]
 
 
 class Features:
     """What a surrogate reads: the named inputs, and then the coefficients of a field's modes."""
 
     def __init__(self, response: Response, modes: int) -> None:
-        from scipy.stats import norm
-
         law, source = response.inputs, response.inputs.field
         self.expansion: KarhunenLoeve | None = None
         self.names = law.names

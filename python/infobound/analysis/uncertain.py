@@ -1,7 +1,5 @@
 """Fields whose parameters are uncertain too."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -90,9 +88,9 @@ class VaryingField:
             )
             deviations = np.sqrt([term.variance for term in terms])[which, None]
             for shape, kind in shapes.items():
-                rows = kinds[which] == kind
-                own = noise[rows, self._ends[k] : self._ends[k + 1]]
-                total[rows] += deviations[rows] * transform(shape, own)
+                alike = kinds[which] == kind
+                own = noise[alike, self._ends[k] : self._ends[k + 1]]
+                total[alike] += deviations[alike] * transform(shape, own)
         white, cells = noise[:, self._ends[-2] :], len(self._cells)
         logs = total[:, :cells]
         for k, prior in enumerate(priors):

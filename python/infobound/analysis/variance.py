@@ -1,7 +1,5 @@
 """Shares of a goal's variance: Sobol indices and Shapley effects."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

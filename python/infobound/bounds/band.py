@@ -1,7 +1,5 @@
 """A band on the distribution function."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

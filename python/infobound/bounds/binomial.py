@@ -1,22 +1,19 @@
 """Exact confidence limits on a probability."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.special import betaincc, betainccinv, betaincinv, ndtri
 
 from .._checks import Floats
 
 
 def probability_limit(share: ArrayLike, count: float, sign: int, risk: float) -> Floats:
     """The Clopper-Pearson limit, above (sign +1) or below the share seen in `count` draws."""
-    from scipy.special import betainccinv, betaincinv
-
-    hits = np.asarray(share) * count
-    misses = count - hits
+    hits: Floats = np.asarray(share, dtype=np.float64) * count
+    misses: Floats = count - hits
     if sign > 0:
         return np.where(misses > 0, betainccinv(hits + 1, np.maximum(misses, 1e-9), risk), 1.0)
     return np.where(hits > 0, betaincinv(np.maximum(hits, 1e-9), misses + 1, risk), 0.0)
@@ -24,7 +21,6 @@ def probability_limit(share: ArrayLike, count: float, sign: int, risk: float) ->
 
 def least_hits(chance: float, count: int, risk: float) -> int:
     """The most hits that `count` draws fall short of with a probability of at most `risk`."""
-    from scipy.special import betaincc, ndtri
 
     def too_many(k: int) -> bool:
         return k > count or (k > 0 and float(betaincc(k, count - k + 1, chance)) > risk)

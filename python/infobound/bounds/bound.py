@@ -1,7 +1,5 @@
 """The one entry point for bounds."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping
 from typing import Any
 

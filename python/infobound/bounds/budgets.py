@@ -1,7 +1,5 @@
 """The three ways in which a caller states a budget."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """One bound: one number under one budget."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Bounds from a known cumulant function."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -103,7 +101,7 @@ class CumulantSource(Source):
         try:
             with np.errstate(all="ignore"):
                 value = float(self._function(c))
-        except (ArithmeticError, ValueError):
+        except ArithmeticError, ValueError:
             return math.inf
         return value if math.isfinite(value) else math.inf
 

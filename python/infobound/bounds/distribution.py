@@ -1,7 +1,5 @@
 """Bounds for a SciPy distribution."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

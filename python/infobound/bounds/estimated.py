@@ -1,7 +1,5 @@
 """Bounds from an `Estimator`, whose sampling error is known only through standard errors."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from functools import cached_property

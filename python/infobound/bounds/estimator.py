@@ -1,20 +1,19 @@
 """Samples that are not plain independent draws, known by the means that they estimate."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.special import stdtrit
 
 from .. import _checks
 from .._checks import Floats, Interval
 from .._tables import Tabular, figure
 
-Transform: TypeAlias = Callable[[Floats], Floats]
+type Transform = Callable[[Floats], Floats]
 
 
 class Estimate(NamedTuple):
@@ -37,8 +36,6 @@ class Estimate(NamedTuple):
 
     def margin(self, risk: float) -> float:
         """How far off it may be on one side, but for this chance."""
-        from scipy.special import stdtrit
-
         return -float(stdtrit(min(self.freedom, 1e9), risk)) * self.standard_error
 
 

@@ -1,7 +1,5 @@
 """Bounds on probabilities and quantiles, which need no assumption about tails."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

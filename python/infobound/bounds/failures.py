@@ -1,7 +1,5 @@
 """Bounds from a tally in which some runs failed."""
 
-from __future__ import annotations
-
 import copy
 import math
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The hybrid bound, which doubts some inputs and trusts the noise that remains."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

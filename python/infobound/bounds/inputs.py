@@ -1,7 +1,5 @@
 """Turns whatever `bound` is given into a source."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 from typing import Any, NamedTuple
@@ -23,6 +21,7 @@ from .serial import correlation_time
 from .source import Source
 from .tally import Tally
 from .weighted import PenaltySample, WeightedSample
+lazy from .distribution import Distribution
 
 # Up to this many values are copied, so that the caller may go on to change them.
 _MOST_COPIED = 2**16
@@ -58,8 +57,6 @@ def source_of(law: Any, support: Interval, options: Options) -> Source:
         return CumulantSource(law, support)
     if isinstance(law, Moments):
         return MomentSource(law, support)
-    from .distribution import Distribution
-
     return Distribution(law, support)
 
 

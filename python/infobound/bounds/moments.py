@@ -1,7 +1,5 @@
 """Bounds from moments and a support alone."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A SciPy distribution as weighted points, reaching far enough out for any tilt."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from enum import Enum
@@ -210,7 +208,7 @@ def _panels(law: Frozen, edges: Floats) -> Rule:
     # What lies between the outermost panel and a finite end is put at that end.
     with np.errstate(divide="ignore"):
         (low, at_low), (high, at_high) = (
-            (end, np.log(max(float(law.beyond(sign, edge)), 0.0)))
+            (end, np.log(max(float(law.beyond(sign, np.array(edge))), 0.0)))
             if math.isfinite(end)
             else (edge, -np.inf)
             for sign, end, edge in zip(

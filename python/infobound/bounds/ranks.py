@@ -1,7 +1,5 @@
 """Order statistics, from stored values or from a tally's clusters."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
@@ -13,7 +11,7 @@ from .. import _core
 from .._checks import Floats
 
 # The least, likeliest and greatest answer. They differ only inside a tally's bin.
-Range = tuple[Floats, Floats, Floats]
+type Range = tuple[Floats, Floats, Floats]
 
 
 class Ranks(ABC):
@@ -30,7 +28,8 @@ def _weight_at(levels: ArrayLike, total: float) -> Any:
     """Allows for rounding, so that 0.7 of 10 values is the seventh."""
     if isinstance(levels, float):
         return min(max(levels * (1 - 1e-15), 1e-300), 1) * total
-    return np.asarray(np.minimum(np.maximum(np.asarray(levels) * (1 - 1e-15), 1e-300), 1) * total)
+    lowered: Floats = np.asarray(levels, dtype=np.float64) * (1 - 1e-15)
+    return np.asarray(lowered.clip(1e-300, 1) * total)
 
 
 class ArrayRanks(Ranks):

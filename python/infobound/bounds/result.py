@@ -1,7 +1,5 @@
 """The result of `bound`, and the further questions that it answers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 

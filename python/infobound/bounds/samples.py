@@ -1,7 +1,5 @@
 """Bounds on a mean, from draws of the nominal model."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from typing import Any

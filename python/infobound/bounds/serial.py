@@ -1,7 +1,5 @@
 """Serial correlation, as in the output of a Markov chain."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .. import _core

@@ -1,7 +1,5 @@
 """What a bound is computed from."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple, NoReturn

@@ -1,7 +1,5 @@
 """How heavy a sample's tail is."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

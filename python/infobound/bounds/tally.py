@@ -1,7 +1,5 @@
 """A constant-memory summary of a goal's values."""
 
-from __future__ import annotations
-
 import math
 import threading
 from typing import Any, NamedTuple, overload
@@ -234,4 +232,4 @@ class Tally:
 
 def _rising(bins: NDArray[Any], column: int) -> NDArray[Any]:
     """The kernel's order depends on the order of the values, and this one does not."""
-    return bins.take(bins[:, column].argsort(), axis=0)
+    return np.asarray(bins.take(bins[:, column].argsort(), axis=0))

@@ -1,7 +1,5 @@
 """Bounds from draws with unequal weights, and the penalty form, which reduces to them."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """How a bound is put into words."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,13 +1,12 @@
 """From a case's [aquifer] table to a flow problem."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from scipy import stats
 
 from .. import _checks
 from .._checks import Floats
@@ -230,8 +229,6 @@ class Aquifer:
 
 
 def _distribution(stated: schema.Distribution, number: Any) -> Any:
-    from scipy import stats
-
     kind = only(stated, *schema.Distribution.model_fields)
     if stated.normal is not None:
         mean, deviation = map(number, sized(stated.normal, 2, "[mean, standard deviation]"))

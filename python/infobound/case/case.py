@@ -1,7 +1,5 @@
 """A case file, read and checked, and the study that it states."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 import os

@@ -1,7 +1,5 @@
 """An invented site, whose case file is also the template."""
 
-from __future__ import annotations
-
 from importlib import resources
 from pathlib import Path
 

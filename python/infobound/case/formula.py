@@ -1,7 +1,5 @@
 """Arithmetic on goals, written as text. It is parsed, and never run as code."""
 
-from __future__ import annotations
-
 import ast
 import operator
 from collections.abc import Callable
@@ -85,7 +83,7 @@ def evaluate(text: str, named: Callable[[str], Term], system: System) -> Term:
         )
     try:
         found = visit(ast.parse(" ".join(text.split()), mode="eval").body)
-    except (SyntaxError, RecursionError):
+    except SyntaxError, RecursionError:
         raise ValueError(f"{text!r} is not a formula; it takes {_GRAMMAR}") from None
     if not isinstance(found.value, Goal):
         raise ValueError("the formula names no goal")

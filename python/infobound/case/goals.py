@@ -1,7 +1,5 @@
 """From a case's [goals] tables to goals, their units and their limits."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from .. import _checks

@@ -1,12 +1,10 @@
 """A case's measurements, its own fits, and its own alternative fields."""
 
-from __future__ import annotations
-
-import inspect
 import math
 from typing import Any
 
 import numpy as np
+lazy from scipy.io import mmread
 
 from .. import _checks
 from .._checks import Floats
@@ -89,14 +87,9 @@ def own_field(stated: schema.Field, aquifer: Aquifer) -> RandomField:
         mean = _log_of(stated.geometric_mean, aquifer)
     only(stated, "covariance", "precision")
     if stated.precision is not None:
-        from scipy.io import mmread
-
         if stated.nugget:
             raise ValueError("a field given by its precision takes no nugget")
-        form: dict[str, Any] = (
-            {"spmatrix": False} if "spmatrix" in inspect.signature(mmread).parameters else {}
-        )
-        return MarkovField(mmread(aquifer.folder.find(stated.precision), **form), mean)
+        return MarkovField(mmread(aquifer.folder.find(stated.precision), spmatrix=False), mean)
     terms = []
     for term in stated.covariance or ():
         with at("covariance"):

@@ -1,11 +1,9 @@
 """The keys that a case file may hold. Amounts with units are checked where they are used."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal
 
 import pydantic
 from pydantic import BeforeValidator
@@ -13,9 +11,7 @@ from pydantic import BeforeValidator
 from .. import _checks
 
 # A number with its unit, as "5 mm/year"; a position may be a bare number.
-Amount: TypeAlias = Any
-_Item = TypeVar("_Item")
-_Section = TypeVar("_Section", bound="Section")
+type Amount = Any
 
 
 def _listed(value: Any) -> Any:
@@ -28,7 +24,7 @@ def _column(value: Any) -> Any:
     return value
 
 
-Many = Annotated[list[_Item], BeforeValidator(_listed)]
+type Many[Item] = Annotated[list[Item], BeforeValidator(_listed)]
 Name = Annotated[Any, BeforeValidator(_column)]
 Count = Annotated[
     int, BeforeValidator(lambda x: int(x) if isinstance(x, float) and x % 1 == 0 else x)
@@ -257,7 +253,7 @@ class Case(Section):
     alternatives: dict[str, Alternative] = {}
 
 
-def checked(kind: type[_Section], given: Any) -> _Section:
+def checked[Kind: Section](kind: type[Kind], given: Any) -> Kind:
     try:
         return kind.model_validate(given)
     except pydantic.ValidationError as error:

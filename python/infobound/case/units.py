@@ -1,7 +1,5 @@
 """Amounts with units, as numbers in one system of length and time."""
 
-from __future__ import annotations
-
 import math
 import re
 import sys

@@ -1,7 +1,5 @@
 """A case's goals and assumptions in words, with each amount as the user wrote it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The infobound command."""
 
-from __future__ import annotations
-
 import argparse
 import atexit
 import gc
@@ -14,6 +12,7 @@ from contextlib import contextmanager, nullcontext
 
 from .._version import __version__
 from .common import FAILED, INTERRUPTED, MISTAKE, ranks, tell
+lazy from ..sampling.program import SampleError
 
 _MODULES = {
     "run": ("demo", "run", "show"),
@@ -80,8 +79,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
     except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
-        from ..sampling.program import SampleError
-
         cause = str(error)
         if isinstance(error, OSError) and error.filename:
             cause = f"{error.filename}: {error.strerror}"

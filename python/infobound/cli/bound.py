@@ -1,10 +1,8 @@
 """infobound bound."""
 
-from __future__ import annotations
-
 import argparse
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import _checks, _tables
 from .._pacing import bar
@@ -21,9 +19,9 @@ from .common import (
     tell,
     with_flags,
 )
-
-if TYPE_CHECKING:
-    from ..files.table import Table
+lazy from ..files.outputs import read_outputs
+lazy from ..files.table import Table
+lazy from ..sampling.shards import load_run
 
 _EXAMPLES = """\
   infobound bound outputs.csv --kl 0.1
@@ -148,8 +146,6 @@ def _read(
     options: argparse.Namespace, support: _checks.Interval
 ) -> tuple[dict[str, Any], Any, list[str]]:
     if options.outputs.lower().endswith(".json"):
-        from ..sampling.shards import load_run
-
         if options.weights:
             raise ValueError("a saved run has no weights")
         run = load_run(options.outputs)
@@ -158,9 +154,6 @@ def _read(
             None,
             [],
         )
-
-    from ..files.outputs import read_outputs
-    from ..files.table import Table
 
     with (
         Table(options.outputs, **table_options(options)) as table,

@@ -1,7 +1,5 @@
 """infobound simulate and merge."""
 
-from __future__ import annotations
-
 import argparse
 import math
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import Any
 from ..sampling.run import Run
 from ..sampling.shards import merge
 from .common import add_running_options, command, show, show_json
+lazy from ..case import read_case
 
 _EXAMPLES = """\
   infobound simulate case.toml --samples 1e8 --checkpoint run.json
@@ -56,8 +55,6 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def _simulate(options: argparse.Namespace) -> None:
-    from ..case import read_case
-
     names = "threads", "progress", "executor", "checkpoint", "shard", "precision", "time_limit"
     _print(
         read_case(options.case).simulate(

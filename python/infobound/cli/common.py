@@ -1,7 +1,5 @@
 """What the commands share."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import re
@@ -12,6 +10,7 @@ from typing import Any
 
 from .._extras import needs
 from .._version import __version__
+lazy from .. import _json
 
 FAILED, MISTAKE, NOT_MET, INTERRUPTED = 1, 2, 3, 130
 _WORLD_SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
@@ -120,8 +119,6 @@ def tell(text: object) -> None:
 
 
 def show_json(kind: str, results: dict[str, Any]) -> None:
-    from .. import _json
-
     heading = {"format": f"infobound {kind}", "format_version": 1, "infobound": __version__}
     print(_json.dumps({**heading, **results}), end="")
 

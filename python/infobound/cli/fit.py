@@ -1,7 +1,5 @@
 """infobound fit."""
 
-from __future__ import annotations
-
 import argparse
 from dataclasses import asdict
 from typing import Any
@@ -23,6 +21,7 @@ from .common import (
     tell,
     with_flags,
 )
+lazy from ..files.wells import read_wells
 
 _EXAMPLES = """\
   infobound fit wells.csv
@@ -76,8 +75,6 @@ def add_to(commands: Any) -> None:
 
 
 def _fit(options: argparse.Namespace) -> None:
-    from ..files.wells import read_wells
-
     if not options.family and (options.smoothness or options.anisotropy):
         raise ValueError("--smoothness and --anisotropy need --family")
     given = {name: getattr(options, name) for name in ("scale", "missing", "genuine", "censored")}

@@ -1,7 +1,5 @@
 """infobound demo, run and show."""
 
-from __future__ import annotations
-
 import argparse
 import itertools
 from pathlib import Path
@@ -10,6 +8,9 @@ from typing import Any
 from ..study.result import Study
 from ..study.storage import load_study, results
 from .common import NOT_MET, add_running_options, command, show, show_json, tell
+lazy from ..case import read_case
+lazy from ..case.demo import write_demo
+lazy from ..report.outputs import check_outputs, write_outputs
 
 
 def add_to(commands: Any) -> None:
@@ -53,8 +54,6 @@ def add_to(commands: Any) -> None:
 
 
 def _demo(options: argparse.Namespace) -> int:
-    from ..case.demo import write_demo
-
     names = (Path("infobound-demo" + f"-{k}" * (k > 1)) for k in itertools.count(1))
     case = write_demo(options.folder or next(each for each in names if not each.exists()))
     tell(f"Wrote an invented site: {case} and {case.with_name('wells.csv')}")
@@ -62,9 +61,6 @@ def _demo(options: argparse.Namespace) -> int:
 
 
 def _run(options: argparse.Namespace) -> int:
-    from ..case import read_case
-    from ..report.outputs import check_outputs, write_outputs
-
     case = read_case(options.case)
     if options.check and not case.limits:
         raise ValueError("--check needs a goal with a limit; add one to the case file")

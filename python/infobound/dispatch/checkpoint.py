@@ -1,7 +1,5 @@
 """The file that holds a run's progress, or one shard of it. docs/clusters.md gives its format."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import json

@@ -5,8 +5,6 @@ A job can be pickled. It has `names`, a `step`, and a method `tally` or `values`
 sample does not depend on how the range is cut.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
@@ -97,7 +95,7 @@ class Dispatcher:
         piles = [_Pile() for _ in job.names]
 
         def joined(earlier: list[Floats], later: list[Floats]) -> list[Floats]:
-            return list(map(_Pile.extended, piles, earlier, later))
+            return list(map(_Pile.extended, piles, earlier, later, strict=True))
 
         results = deque(self._run(key, job, "values", first, [n], unit, joined), 1)[0].results
         # A copy sheds the pile's spare room.

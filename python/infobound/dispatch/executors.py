@@ -1,7 +1,5 @@
 """All that differs between kinds of executor, which have no common way to describe themselves."""
 
-from __future__ import annotations
-
 import os
 from concurrent.futures import Executor
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """A digest of a model, which is the same in any process, and differs for another model."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import functools
@@ -116,7 +114,7 @@ def _law(law: Any) -> Iterator[Any]:
 
 def _read_from(variables: Mapping[str, Any], names: list[str], depth: int) -> dict[str, Any]:
     """Those of these names that exist, and likewise within the user's own modules."""
-    found = _settings({name: variables[name] for name in names if name in variables})
+    found = _settings({name: _loaded(variables[name]) for name in names if name in variables})
     for name, each in found.items():
         if (
             isinstance(each, types.ModuleType)
@@ -125,6 +123,16 @@ def _read_from(variables: Mapping[str, Any], names: list[str], depth: int) -> di
         ):
             found[name] = _read_from(vars(each), names, depth - 1)
     return found
+
+
+def _loaded(value: Any) -> Any:
+    """A lazy import stands for what it will load, so that the digest follows that too."""
+    if not isinstance(value, types.LazyImportType):
+        return value
+    try:
+        return value.resolve()
+    except ImportError:  # The model may never reach it.
+        return None
 
 
 def _settings(variables: Mapping[str, Any]) -> dict[str, Any]:

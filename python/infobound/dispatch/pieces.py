@@ -1,7 +1,5 @@
 """Cuts a range of samples into tasks, and hands back their results in order."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait

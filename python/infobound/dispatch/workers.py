@@ -1,7 +1,5 @@
 """What runs on an executor's workers. Each keeps its jobs, and so their plans, between tasks."""
 
-from __future__ import annotations
-
 import hashlib
 import importlib
 import importlib.util

@@ -1,10 +1,8 @@
 """What every field offers, and every Gaussian one."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +12,7 @@ from .._checks import Floats
 from .matrix import Where, points_of, shape_of
 from .sampler import FieldSampler
 
-Mean: TypeAlias = ArrayLike | Callable[[Floats], ArrayLike]
+type Mean = ArrayLike | Callable[[Floats], ArrayLike]
 
 
 class RandomField(ABC):

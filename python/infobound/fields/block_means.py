@@ -1,7 +1,5 @@
 """Block means of a field: the summaries that a hybrid bound doubts."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

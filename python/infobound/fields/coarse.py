@@ -1,7 +1,5 @@
 """A field's means over equal blocks of cells, drawn without drawing the cells."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

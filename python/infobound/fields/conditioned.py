@@ -1,14 +1,13 @@
 """Fields given measurements."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.spatial import KDTree
 
 from .. import _checks, _core, _memory
 from .._checks import Floats, Indices
@@ -18,9 +17,7 @@ from .base import GaussianField, identity_of
 from .embedding import TOLERANCE
 from .matrix import CovarianceMatrix, Where, as_points, check_dense, points_of, shape_of
 from .sampler import FieldSampler
-
-if TYPE_CHECKING:
-    from .field import Field
+lazy from .field import Field
 
 # Kriging works on this many covariances at a time.
 _PIECE = 2**16
@@ -143,8 +140,6 @@ class ConditionedField(GaussianField):
 
     def measured_exactly(self, where: Where) -> Indices:
         """The cells or points that coincide with a measurement that has no error."""
-        from scipy.spatial import KDTree
-
         cells, exact = self._points_of(where), self.points[self._noise == 0]
         rounding = 1e-14 * np.abs(cells).max()
         return np.flatnonzero(KDTree(exact).query(cells)[0] <= rounding)

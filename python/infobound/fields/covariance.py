@@ -1,7 +1,5 @@
 """Stationary covariances."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from abc import ABC, abstractmethod
@@ -16,7 +14,7 @@ from numpy.typing import ArrayLike
 from .. import _checks, _core
 from .._checks import Floats
 
-Lags = Sequence[Floats]
+type Lags = Sequence[Floats]
 
 
 class Cut(NamedTuple):

@@ -1,7 +1,5 @@
 """Fields that are made from others, or from stored realisations."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Budgets between Gaussian fields."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -159,7 +157,7 @@ def _embedded(alternative: Field, nominal: Field, grid: Grid, order: float) -> f
         raise ValueError(_NO_BOUND)
 
     found = smallest(alternative), smallest(nominal)
-    padded = tuple(map(max, found[0].padded, found[1].padded))
+    padded = tuple(map(max, found[0].padded, found[1].padded, strict=True))
     spectra = []
     for embedding, field in zip(found, (alternative, nominal), strict=True):
         if (half := embedding._replace(padded=padded).spectrum(field.nugget)) is None:

@@ -1,7 +1,5 @@
 """Periodic grids on which a stationary covariance is diagonal in Fourier space."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator

@@ -1,10 +1,8 @@
 """Gaussian fields with a stationary covariance."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,9 +14,7 @@ from .base import GaussianField, checked_mean, identity_of, mean_values
 from .covariance import Covariance
 from .matrix import CovarianceMatrix, Where, shape_of
 from .sampler import FieldSampler
-
-if TYPE_CHECKING:
-    from .conditioned import ConditionedField
+lazy from .conditioned import ConditionedField
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +59,6 @@ class Field(GaussianField):
             error: the variance of their errors, beyond the nugget: a number, or one for each.
             nugget_is_error: the nugget is measurement error, so the field itself lacks it.
         """
-        from .conditioned import ConditionedField
-
         return ConditionedField(self, points, values, error, nugget_is_error)
 
     def sampler(

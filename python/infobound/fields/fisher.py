@@ -1,12 +1,12 @@
 """Fisher information of a Gaussian field, and the screening index that follows from it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+lazy from scipy.linalg import lapack
 
 from .. import _checks
 from .._checks import Floats
@@ -20,8 +20,6 @@ class Tangents:
     """How one part's mean and covariance change with each parameter, in whitened coordinates."""
 
     def __init__(self, field: GaussianField, part: Part, names: Sequence[str]) -> None:
-        from scipy.linalg import lapack
-
         factor = resolved_factor(part.covariance(field))
         if factor is None:
             raise ValueError(
@@ -32,14 +30,16 @@ class Tangents:
         self.means, self.covariances = [], []
         for name in names:
             fields, weights = _stencil(field, name)
-            mean = sum(
+            mean: Any = sum(
                 w * (part.mean(f) - part.mean(field)) for f, w in zip(fields, weights, strict=True)
             )
             self.means.append(self.whiten @ mean)
             if name == "mean":
                 self.covariances.append(np.zeros_like(factor))
             else:
-                change = sum(w * part.covariance(f) for f, w in zip(fields, weights, strict=True))
+                change: Any = sum(
+                    w * part.covariance(f) for f, w in zip(fields, weights, strict=True)
+                )
                 self.covariances.append(self.whiten @ change @ self.whiten.T)
 
 

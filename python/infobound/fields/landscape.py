@@ -1,7 +1,5 @@
 """Relative entropy across a range of a field's parameters."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

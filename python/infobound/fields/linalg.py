@@ -1,8 +1,7 @@
 """Dense linear algebra on covariance matrices."""
 
-from __future__ import annotations
-
 import numpy as np
+lazy from scipy.linalg import blas, lapack
 
 from .._checks import Floats
 
@@ -13,10 +12,7 @@ _TILE = 256
 
 def resolved_factor(matrix: Floats) -> Floats | None:
     """The lower Cholesky factor, which overwrites `matrix`, unless that is as good as singular."""
-    from scipy import linalg
-    from scipy.linalg import lapack
-
-    norm = linalg.norm(matrix.T, 1, check_finite=False)
+    norm = lapack.dlange("1", matrix.T)
     factor, failed = lapack.dpotrf(matrix.T, lower=1, overwrite_a=1)
     if failed or lapack.dpocon(factor, norm, uplo="L")[0] * WORST_CONDITION < 1:
         return None
@@ -26,8 +22,6 @@ def resolved_factor(matrix: Floats) -> Floats | None:
 def whitened(base: Floats, other: Floats, vector: Floats) -> tuple[Floats, Floats]:
     """The inverse of one lower factor times a vector, and times another factor, which that
     overwrites. Tiles skip the zeros, which are two thirds of the work of a plain solve."""
-    from scipy.linalg import blas
-
     for top in range(0, len(base), _TILE):
         rows = slice(top, top + _TILE)
         strip = np.asfortranarray(base[rows, :top])

@@ -1,12 +1,12 @@
 """Gaussian Markov random fields."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
+lazy from scipy.sparse.linalg import splu
 
 from .. import _checks, _core, _memory, _sparse
 from .._checks import Floats
@@ -26,8 +26,6 @@ class MarkovField(GaussianField):
     """
 
     def __init__(self, precision: Any, mean: Mean = 0.0) -> None:
-        from scipy import sparse
-
         matrix = _sparse.checked(precision, "the precision matrix")
         if matrix.shape[0] != matrix.shape[1] or not matrix.nnz:
             raise ValueError(
@@ -68,8 +66,6 @@ class MarkovField(GaussianField):
         return self.covariance_times(np.eye(size))
 
     def covariance_times(self, rows: Floats) -> Floats:
-        from scipy.sparse.linalg import splu
-
         try:
             factor = splu(
                 self.precision.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}

@@ -1,11 +1,8 @@
 """A covariance's matrix on a grid or on points, made only as far as it is asked for."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +13,7 @@ from ..grid import Grid
 from ..mesh import Mesh
 from .covariance import Covariance
 
-Where: TypeAlias = Grid | Mesh | ArrayLike
+type Where = Grid | Mesh | ArrayLike
 
 MOST_DENSE = 16_384
 

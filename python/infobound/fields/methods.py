@@ -4,8 +4,6 @@ Costs are rough cycles for one pack of samples. They are constants, never timing
 depends only on the problem.
 """
 
-from __future__ import annotations
-
 import heapq
 import math
 from collections.abc import Callable, Iterator

@@ -4,12 +4,9 @@ A stationary covariance on a grid is unchanged by mirroring any axis, so the fie
 components along each axis are independent. That saves a factor of 4, 16 or 64 in time.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from abc import ABC, abstractmethod
-from typing import TypeAlias
 
 import numpy as np
 
@@ -21,7 +18,7 @@ from .block_means import BlockMeans
 from .field import Field
 from .matrix import Where, as_points, check_dense, first_copies, lag_table
 
-Domain: TypeAlias = Where | BlockMeans
+type Domain = Where | BlockMeans
 
 # Up to this many values, splitting costs more than it saves.
 _MOST_WHOLE = 200

@@ -1,7 +1,5 @@
 """A field's plan for one grid or set of points."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Derivatives of a goal's mean, from nominal samples alone."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,12 +1,11 @@
 """One plan that samples many covariances on the same cells, with common random numbers."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from .. import _core, _memory, _streams
 from .._checks import Floats, Indices
@@ -42,7 +41,10 @@ class SequentialPlan:
         self._points = np.vstack([cells, wells]) - cells.mean(axis=0)
         self._bytes = len(self._points) * (4 * width + 12 * self._neighbours)
         _memory.require(4 * self._bytes, math.inf, "planning the alternatives")
-        scaled = typical.in_lengths(self._points)
+        # A grid is full of equal distances, and a fit's last digits must not decide among them.
+        shape = typical.in_lengths(np.eye(cells.shape[1]))
+        shape = (shape / np.abs(shape).max()).astype(np.float32)
+        scaled = np.einsum("ij,jk->ik", self._points, shape)
         self._order = _coarse_to_fine(scaled).astype(np.int32)
         earlier = _nearest_earlier(scaled[self._order], width)
         self._candidates = np.append(self._order, np.int32(-1))[earlier]
@@ -61,7 +63,7 @@ class SequentialPlan:
         ):
             return field.sampler(where, memory=memory)
         nuggets = [field.nugget] + [0.0] * (len(terms) - 1)
-        prior = reduce(_core.summed_sampler, map(self._kernel, terms, nuggets))
+        prior = reduce(_core.summed_sampler, map(self._kernel, terms, nuggets, strict=True))
         # Should errors grow all the same, a few samples show it.
         trial = np.empty((8, len(self._points)))
         prior.sample(_streams.stream(0), 0, trial, 1)
@@ -134,8 +136,6 @@ def _coarse_to_fine(points: Floats) -> Indices:
 
 def _nearest_earlier(points: Floats, width: int) -> Indices:
     """For each point, up to `width` earlier ones, the nearest first, filled up with -1."""
-    from scipy.spatial import KDTree
-
     found = np.full((len(points), width), -1, dtype=np.int32)
     start = 1
     while start < len(points):

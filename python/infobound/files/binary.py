@@ -1,21 +1,18 @@
 """Workbooks and NumPy files. Neither is ever run as code."""
 
-from __future__ import annotations
-
 import itertools
 import warnings
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import zipfile
+lazy from pathlib import Path
 
 import numpy as np
 
 from .._checks import Floats
 from .._extras import needs
 from .layout import Row, Stored
-
-if TYPE_CHECKING:
-    from pathlib import Path
 
 WORKBOOKS = (".xlsx", ".xlsm")
 MOST_UNPACKED = 2**32
@@ -107,8 +104,6 @@ def array_rows(path: Path) -> tuple[tuple[int, int], Iterator[tuple[int, Floats]
 
 
 def _check_unpacked(path: Path) -> None:
-    import zipfile  # It is slow to load.
-
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
@@ -125,7 +120,7 @@ def _reading(kind: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (MemoryError, PermissionError):
+    except MemoryError, PermissionError:
         raise
     except Exception as error:
         cause = str(error).split(". ")[0]

@@ -1,7 +1,5 @@
 """One value for each cell of a grid or mesh, from any of the usual layouts."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The syntax of an Eclipse deck: keywords, records, comments, repeats and included files."""
 
-from __future__ import annotations
-
 import os
 import re
 from dataclasses import dataclass

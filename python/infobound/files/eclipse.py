@@ -3,8 +3,6 @@
 Between GRID and PROPS, a keyword is applied, or is known to change no property, or is refused.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -285,7 +283,7 @@ def _depths_below(given: Indices, steps: Floats) -> Floats:
         np.cumsum(values[..., :-1], axis=2, out=above[..., 1:])
         return np.asarray(above - np.take_along_axis(above, given, 2))
 
-    return np.where(between(np.isnan(steps)) > 0, np.nan, between(np.nan_to_num(steps)))
+    return np.where(between(1.0 * np.isnan(steps)) > 0, np.nan, between(np.nan_to_num(steps)))
 
 
 def _whole(item: str | None) -> int:

@@ -1,7 +1,5 @@
 """Finds a table's separator, title, header and decimal mark from its first lines."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Numbers as people write them, and the things that stand where a number should."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from contextlib import suppress

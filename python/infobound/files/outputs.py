@@ -1,7 +1,5 @@
 """A simulator's outputs, from columns of any length."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -67,7 +65,7 @@ def _checked(
     for chunk in table.chunks(columns, otherwise):
         refuse_codes(table, chunk, columns, genuine, _REMEDY)
         if (stray := (chunk.values < lows) | (chunk.values > highs)).any():
-            k, j = np.argwhere(stray)[0]
+            k, j = np.argwhere(stray)[0].tolist()
             raise ValueError(
                 f"{table.path}: row {chunk.rows[k]} of {table.label(columns[j])!r} is "
                 f"{float(chunk.values[k, j])!r}, outside the support {supports[j]}; widen that, "

@@ -1,7 +1,5 @@
 """Columns of numbers from delimited text, GSLIB, xlsx and .npy files, in constant memory."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import os
@@ -10,7 +8,8 @@ import unicodedata
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+lazy import difflib
 
 import numpy as np
 
@@ -18,9 +17,7 @@ from .. import _checks, _core
 from .._checks import Floats, Indices
 from . import binary, layout, numbers, text
 from .layout import BLANKS, Layout, Row, Stored
-
-if TYPE_CHECKING:
-    from .._atomic import PathLike
+lazy from .._atomic import PathLike
 
 _SUMMARY = (
     r"(?i:((grand |sub)?total|sum|(geo\w* ?)?mean|average|avg|median|min(imum)?|max(imum)?|count"
@@ -135,8 +132,6 @@ class Table:
                     f"{self.path}: {wanted!r} could be {self.listed(found, ' or ')}; give its "
                     "number"
                 )
-        import difflib
-
         close = [names.index(each) for each in difflib.get_close_matches(key, names, 1)]
         advice = f"did you mean {self.label(close[0])!r}?" if close else "give a name or a number."
         raise ValueError(f"{self.path} has no column {wanted!r}; {advice} It has {self.listed()}")
@@ -157,7 +152,7 @@ class Table:
         with self._naming_the_file():
             for part in self._parts(list(columns)):
                 if isinstance(part, Chunk):
-                    for k, j in np.argwhere(~np.isfinite(part.values)):
+                    for k, j in np.argwhere(~np.isfinite(part.values)).tolist():
                         part.values[k, j] = otherwise(
                             str(part.values[k, j]), part.rows[k], columns[j]
                         )
@@ -308,7 +303,7 @@ def refuse_codes(
 ) -> None:
     suspect = numbers.looks_like_a_code(chunk.values, genuine)
     if suspect.any():
-        k, j = np.argwhere(suspect)[0]
+        k, j = np.argwhere(suspect)[0].tolist()
         code = f"{chunk.values[k, j]:.12g}"
         raise ValueError(
             f"{table.path}: row {chunk.rows[k]} of {table.label(columns[j])!r} is {code}, which "

@@ -1,7 +1,5 @@
 """Text files, in whatever encoding they were saved."""
 
-from __future__ import annotations
-
 import io
 import math
 import os
@@ -9,15 +7,12 @@ import stat
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
+lazy from pathlib import Path
 
 from .. import _core, _memory
 from .._extras import needs
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from .._atomic import PathLike
+lazy from .._atomic import PathLike
 
 # Small blocks stay in the cache, and reuse one another's memory.
 _BUFFER, _BLOCK = 2**20, 2**17
@@ -31,7 +26,7 @@ def size_of(path: PathLike) -> int:
     """In bytes. It refuses a path that is not a file's."""
     try:
         found = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise FileNotFoundError(f"{path} does not exist; check the path") from None
     if stat.S_ISDIR(found.st_mode):
         raise FileNotFoundError(f"{path} is a folder, not a file; check the path")
@@ -39,8 +34,6 @@ def size_of(path: PathLike) -> int:
 
 
 def existing(path: PathLike) -> Path:
-    from pathlib import Path  # It is slow to load.
-
     size_of(path)
     return Path(path)
 

@@ -1,10 +1,7 @@
 """Fields for ParaView."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from html import escape
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,9 +11,7 @@ from .._atomic import PathLike, replacing
 from .._checks import Floats, Indices
 from .._extras import needs
 from ..grid import Grid
-
-if TYPE_CHECKING:
-    from ..mesh import Space
+lazy from ..mesh import Space
 
 # A box's corners, in VTK's order.
 _CORNERS = [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 0, 1), (1, 0, 1), (1, 1, 1), (0, 1, 1)]

@@ -1,7 +1,5 @@
 """Measurements at points, from a table."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Sequence

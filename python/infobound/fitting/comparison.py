@@ -1,7 +1,5 @@
 """Several models fitted to the same measurements."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import overload
 

@@ -1,12 +1,12 @@
 """Checks on whether a fitted field describes its measurements."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.cluster.hierarchy import fcluster, ward
+lazy from scipy.special import bdtrc, ndtri
 
 from .. import _checks
 from .._checks import Floats, Indices
@@ -107,8 +107,6 @@ def cross_validate(field: Field, model: Model, clusters: ArrayLike | None) -> Cr
 def normality(field: Field, model: Model, seed: int) -> Normality:
     """The statistic is Shapiro and Francia's. Tables of it assume independent values, so it is
     compared with draws from the field itself."""
-    from scipy.special import ndtri
-
     points, design = model.data.points, model.design(model.data.points)
     sets = np.vstack([model.data.values, field.sample(points, _NULL_DRAWS, seed)])
     sets -= field.mean_at(points)
@@ -118,7 +116,7 @@ def normality(field: Field, model: Model, seed: int) -> Normality:
     def p_values(rows: Floats) -> Floats:
         ordered = np.sort(rows - rows.mean(axis=1, keepdims=True))
         straightness = ordered @ expected / np.linalg.norm(ordered, axis=1)
-        return (1 + np.argsort(np.argsort(straightness))) / len(rows)
+        return np.asarray((1 + np.argsort(np.argsort(straightness))) / len(rows))
 
     marginal = p_values(sets - sets @ basis @ basis.T)
     innovations = p_values(sets @ precision / np.sqrt(np.maximum(precision.diagonal(), 1e-300)))
@@ -128,8 +126,6 @@ def normality(field: Field, model: Model, seed: int) -> Normality:
 
 def repeated_values(values: Floats) -> list[str]:
     """A note on a value that recurs far more than its neighbours, so not from rounding."""
-    from scipy.special import bdtrc
-
     distinct, counts = np.unique(values, return_counts=True)
     notes, reach = [], max(3, len(distinct) // 8)
     for k in np.argsort(-counts, kind="stable")[:3]:
@@ -157,7 +153,5 @@ def _precision(field: Field, model: Model) -> Floats:
 
 def _compact_clusters(points: Floats) -> Indices:
     """In three dimensions they are horizontal, which keeps each borehole whole."""
-    from scipy.cluster.hierarchy import fcluster, ward
-
     flat = points[:, :2] if len(np.unique(points[:, :2], axis=0)) > 2 else points
     return np.asarray(fcluster(ward(flat - flat.mean(axis=0)), _CLUSTERS, "maxclust"))

@@ -1,7 +1,5 @@
 """Maximum-likelihood fits of a field to measurements."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -9,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.optimize import minimize_scalar
 
 from .. import _checks
 from .._checks import Interval
@@ -82,8 +81,6 @@ def fit(
 
     if smoothness != "fit":
         return with_smoothness(1.5 if smoothness is None else smoothness)
-
-    from scipy.optimize import minimize_scalar
 
     ladder = _SMOOTHNESS_LADDER
     top = int(np.argmax([with_smoothness(each).log_likelihood for each in ladder]))

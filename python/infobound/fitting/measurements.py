@@ -1,7 +1,5 @@
 """Measurements, checked, and the scales that they set."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 

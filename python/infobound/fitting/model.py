@@ -1,7 +1,5 @@
 """What a fit may vary, and its translation to and from the kernel's slots."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Many fits of one model, made at once in the kernel."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import overload
@@ -71,7 +69,7 @@ class Refits(Tabular, Sequence[Field]):
         )
 
 
-Draw = Callable[[int, int, int], tuple[Indices, Floats]]
+type Draw = Callable[[int, int, int], tuple[Indices, Floats]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,5 @@
 """A fitted field, and the refits that show how well the data decide it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property, partial

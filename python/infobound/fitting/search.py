@@ -1,7 +1,5 @@
 """The search for a likelihood's highest maximum, of which it often has several."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Empirical variograms."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ The refits share their points, so one eigendecomposition serves every nugget and
 length. The likelihood is found on a grid of lengths and nuggets, and interpolated.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.polynomial import chebyshev
 

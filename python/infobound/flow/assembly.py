@@ -1,7 +1,5 @@
 """Turns a flow problem into the kernel's network of nodes and edges."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable
@@ -9,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+lazy from scipy.sparse.csgraph import connected_components
 
 from .. import _checks, _core, _sparse
 from .._checks import Floats, Indices, Interval
@@ -343,8 +342,6 @@ class Assembly:
         return _sparse.matrix(renumbered, (self._node_count, self.inputs))
 
     def _check_anchored(self) -> None:
-        from scipy.sparse.csgraph import connected_components
-
         real = self.elements.node_count
         inner = self.heads < real + len(self.bores)
         graph = sparse.coo_array(

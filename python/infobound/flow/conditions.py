@@ -1,10 +1,8 @@
 """The values that a flow problem is given: heads, rates, leaky boundaries and wells."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from .._distributions import Frozen, is_distribution
 
 # A number; a SciPy distribution, drawn once for each sample; a function of an (n, dimension) array
 # of points; or, for something spread over cells, an array with one value for each.
-Value: TypeAlias = Any
+type Value = Any
 
 
 def checked(value: Value, name: str) -> Value:

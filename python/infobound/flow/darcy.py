@@ -1,11 +1,9 @@
 """Flow problems, and single solves."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,9 +17,7 @@ from .goals import Drawdown, FlowGoal, Head, Heads, Outflow
 from .probes import ColumnProbes, Probes
 from .problem import AVERAGES, Problem
 from .solution import Solution
-
-if TYPE_CHECKING:
-    from .assembly import Assembly
+lazy from .assembly import Assembly, random_values
 
 # Up to this size a problem is assembled at once, so that its faults show where it is stated.
 _MOST_EAGER = 100_000
@@ -66,8 +62,6 @@ class Darcy(Problem):
     @property
     def random(self) -> tuple[str, ...]:
         """The names of the values that are distributions, such as "wells.W1.rate"."""
-        from .assembly import random_values
-
         return tuple(random_values(self))
 
     def solve(
@@ -135,8 +129,6 @@ class Darcy(Problem):
 
     def _assembled(self, memory: float) -> Assembly:
         if "_assembly" not in vars(self):
-            from .assembly import Assembly
-
             _memory.require(solvers.Size(self).assembly_bytes, memory, "assembling this problem")
             vars(self)["_assembly"] = Assembly(self)
         assembly: Assembly = vars(self)["_assembly"]

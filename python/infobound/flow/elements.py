@@ -1,19 +1,15 @@
 """Linear finite elements, as nodes joined by edges."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from .._checks import Floats, Indices
 from .conditions import Well
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 class Edges(NamedTuple):

@@ -1,7 +1,5 @@
 """The goals that a flow problem offers."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The 3-, 5- and 7-point stencils: linear elements on a grid."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence
@@ -9,6 +7,7 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
 
 from .._checks import Floats, Indices
 from ..grid import Grid
@@ -56,8 +55,6 @@ class GridElements(Elements):
         return np.add.outer(first, self._flat(self._offsets), dtype=np.int32)
 
     def edges(self, vertical: Floats, inputs: int) -> Edges:
-        from scipy.sparse import csr_array
-
         nodes = np.arange(self.node_count, dtype=np.int32).reshape(self.node_shape)
         spacing, tails, heads, counts, columns, weights = self._grid.spacing, [], [], [], [], []
         for axis in range(self.dimension):
@@ -136,7 +133,7 @@ class GridElements(Elements):
             found = np.exp(
                 _log_distances(places[:, None, :2] - square, *grid.spacing[:2]) @ weights
             )
-            return np.where((places[:, 2:] == level).all(axis=1), found, np.nan)
+            return np.asarray(np.where((places[:, 2:] == level).all(axis=1), found, np.nan))
 
         # The four elements around each node, and their weights, in every layer.
         around = np.array([self._numbers[i - 1 : i + 1, j - 1 : j + 1] for i, j in square]).reshape(
@@ -204,9 +201,10 @@ def _log_distances(offsets: Floats, dx: float, dy: float) -> Floats:
     """The lattice's Green's function, as the log of an apparent distance. It has a closed form
     up to one step away, and beyond that the true distance is close."""
     along_x, along_y = (2 * a / b * math.atan(b / a) for a, b in ((dx, dy), (dy, dx)))
-    near = (
-        math.log(math.hypot(dx, dy) / 4) - np.euler_gamma + np.array([[0, along_y], [along_x, 2]])
-    )
-    i, j = np.abs(offsets[..., 0]).astype(int), np.abs(offsets[..., 1]).astype(int)
-    far = np.log(np.maximum(np.hypot(i * dx, j * dy), math.exp(near[0, 0])))
-    return np.asarray(np.where(np.maximum(i, j) <= 1, near[i.clip(max=1), j.clip(max=1)], far))
+    origin = math.log(math.hypot(dx, dy) / 4) - np.euler_gamma
+    near: Floats = origin + np.array([[0, along_y], [along_x, 2]])
+    steps: Indices = np.abs(offsets).astype(int)
+    i, j = steps[..., 0], steps[..., 1]
+    distances: Floats = np.hypot(i * dx, j * dy)
+    far: Floats = np.log(distances.clip(min=math.exp(origin)))
+    return np.where((i <= 1) & (j <= 1), near[i.clip(max=1), j.clip(max=1)], far)

@@ -1,7 +1,5 @@
 """What the maximum principle says of a solution, whatever the conductivity."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import NamedTuple

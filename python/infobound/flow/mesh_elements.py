@@ -1,13 +1,13 @@
 """Linear elements on triangles and tetrahedra."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
+lazy from scipy.sparse.linalg import spsolve
 
 from .._checks import Floats, Indices
 from ..mesh import Mesh, facets_of, outer_facets_of
@@ -34,8 +34,6 @@ class MeshElements(Elements):
         return self._corners[elements]
 
     def edges(self, vertical: Floats, inputs: int) -> Edges:
-        from scipy.sparse import csr_array
-
         first, second = np.triu_indices(self.dimension + 1, 1)
         products = self._gradients[:, first] * self._gradients[:, second]
         products[..., 2:] *= vertical[:, None, None]
@@ -48,7 +46,7 @@ class MeshElements(Elements):
         ).astype(np.int64)
         keys, rows = np.unique(ends[0] * self.node_count + ends[1], return_inverse=True)
         matrix = csr_array((weights[kept], (rows, np.nonzero(kept)[0])), shape=(len(keys), inputs))
-        return Edges(*np.divmod(keys, self.node_count), matrix)
+        return Edges(keys // self.node_count, keys % self.node_count, matrix)
 
     def face(self, name: str) -> Stencil:
         facets = self._mesh.boundaries[name]
@@ -115,9 +113,6 @@ class MeshElements(Elements):
 
     def _apparent_distances(self, well: Well, loaded: Stencil) -> Floats:
         """From a uniform solve on the nearest nodes, with the true log r imposed beyond them."""
-        from scipy.sparse import csr_array
-        from scipy.sparse.linalg import spsolve
-
         tails, heads, weights = self.edges(np.ones(self.count), self.count)
         conductance = np.ravel(weights.sum(axis=1))
         stiffness = csr_array(

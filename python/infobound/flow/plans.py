@@ -1,7 +1,5 @@
 """A flow problem made ready for the sampling loop, for one set of goals."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

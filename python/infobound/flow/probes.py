@@ -1,11 +1,9 @@
 """What goals read from a solution."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +14,9 @@ from ..grid import Grid
 from .elements import Stencil, lumped
 from .limits import Limits
 from .problem import LEAKAGE, Problem
+lazy from .assembly import Assembly, Bore
 
-if TYPE_CHECKING:
-    from .assembly import Assembly, Bore
-
-Place = Sequence[float] | str
+type Place = Sequence[float] | str
 
 # In equivalent radii, which are a fifth of a cell or more.
 _NEAR_WELL = 10

@@ -1,7 +1,5 @@
 """The same flow problem and goals on a finer mesh."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The solution for one conductivity field."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The choice of solver, and the memory that each needs."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 from collections.abc import Callable, Iterator

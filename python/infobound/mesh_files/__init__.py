@@ -1,7 +1,5 @@
 """The nodes, elements and named facets in a mesh file."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """What the reader of any format returns."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -11,7 +9,7 @@ from .._checks import Floats, Indices
 
 DIMENSIONS = {"vertex": 0, "line": 1, "triangle": 2, "tetra": 3}
 # The name of a numbered group, by its dimension and its number.
-Names = Mapping[tuple[int, int], str]
+type Names = Mapping[tuple[int, int], str]
 
 
 class Block(NamedTuple):

@@ -3,8 +3,6 @@
 meshio would take a node number of 0 for the last node, and does not say which numbers it read.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from pathlib import Path

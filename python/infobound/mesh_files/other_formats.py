@@ -1,10 +1,10 @@
 """The formats that meshio reads."""
 
-from __future__ import annotations
-
 import io
 from pathlib import Path
 from typing import Any
+
+lazy import meshio
 
 from .contents import Block, Contents, numbered_groups
 
@@ -43,8 +43,6 @@ class _Ending(io.FileIO):
 
 def _guarded(path: Path) -> Any:
     """Some of meshio's readers wait for ever for the next line of a file that is cut short."""
-    import meshio
-
     suffix = path.suffix.lower()
     if kind := _LOOPING.get(suffix):
         with io.TextIOWrapper(io.BufferedReader(_Ending(path))) as text:

@@ -1,7 +1,5 @@
 """The barriers that an event on the state describes: how far off they are, and their slopes."""
 
-from __future__ import annotations
-
 from typing import Any, cast
 
 import numpy as np

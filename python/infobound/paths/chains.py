@@ -1,7 +1,5 @@
 """Markov chains on listed states."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 import numpy as np

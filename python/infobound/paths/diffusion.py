@@ -1,7 +1,5 @@
 """Bounds for a diffusion on a line, as the limit of ever wider and finer grids."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from typing import Any
@@ -75,7 +73,7 @@ def _settled(line: Line, accuracy: float) -> tuple[Floats, Floats, Interval]:
                 outer[::2] = math.inf
             else:
                 levels, reach = [found], wider
-        except (TooLongError, UndefinedError):
+        except TooLongError, UndefinedError:
             break
     if len(levels) == 1 and outer[1] <= tolerance:
         levels = _refined(line, reach, accuracy)

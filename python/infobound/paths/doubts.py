@@ -1,11 +1,10 @@
 """What is in doubt about a process."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
+lazy from scipy.special import xlog1py
 
 from .. import _checks
 from .._checks import Floats
@@ -52,7 +51,7 @@ class Alternative:
     process: Any
 
 
-Doubt: TypeAlias = Ratios | DriftChange | Alternative
+type Doubt = Ratios | DriftChange | Alternative
 
 
 def check_ratios(low: Floats, high: Floats) -> None:
@@ -65,8 +64,6 @@ def check_ratios(low: Floats, high: Floats) -> None:
 
 def divergence(ratio: Floats) -> Floats:
     """g log g - g + 1: the entropy of a rate multiplied by g, per expected jump."""
-    from scipy.special import xlog1py
-
     return np.asarray(np.maximum(xlog1py(ratio, ratio - 1) - (ratio - 1), 0))
 
 

@@ -1,7 +1,5 @@
 """From doubt about a drift to the rate of the penalty, half the square of Girsanov's shift."""
 
-from __future__ import annotations
-
 import itertools
 from typing import Any, NamedTuple
 

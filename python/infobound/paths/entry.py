@@ -1,7 +1,5 @@
 """The two entry points for a user's own process."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import Any

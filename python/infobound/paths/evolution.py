@@ -1,7 +1,5 @@
 """Carries masses through a chain's tilted matrix for a finite time. It errs only upward."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

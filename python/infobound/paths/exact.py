@@ -1,7 +1,5 @@
 """Bounds on listed states, without sampling."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import cache

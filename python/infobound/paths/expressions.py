@@ -1,7 +1,5 @@
 """Functions of a process's state: expressions, which run in the kernel, and users' callbacks."""
 
-from __future__ import annotations
-
 import ctypes
 import inspect
 from collections.abc import Callable
@@ -104,7 +102,7 @@ class Callback:
     def _takes_time(self) -> bool:
         try:
             parameters = inspect.signature(self.function).parameters.values()
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return False
         return (
             sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) > 1

@@ -4,13 +4,12 @@ Each takes means under the baseline P. F is the goal, and G a penalty whose mean
 the family is at least that model's relative entropy.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+lazy from scipy.optimize import minimize_scalar
 
 from .. import _checks
 from .._checks import Floats, Interval, Support
@@ -18,7 +17,7 @@ from ..bounds.source import end_of
 from .measures import Measure, Nodes
 from .result import End, PathBound, least_end, widest
 
-Convex = Callable[[float], float]
+type Convex = Callable[[float], float]
 
 
 def goal_oriented(
@@ -202,8 +201,6 @@ def best_baseline(
 
     The search also tries the parameters in `also`. `details["baselines"]` holds the best two.
     """
-    from scipy.optimize import minimize_scalar
-
     low, high = _checks.number(low, "low"), _checks.number(high, "high")
     known = {x: bound_for(x) for x in {*np.linspace(low, high, 9).tolist(), *also}}
 

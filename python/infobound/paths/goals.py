@@ -4,11 +4,9 @@ On a chain, a reward is a number or one for each state, and a target is a state,
 or a mask. On other processes, a reward is a function of the state, and a target is an event.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 from .. import _checks
 from .._checks import Interval, Support
@@ -69,7 +67,7 @@ class Discounted:
     pooled: bool = field(default=False, kw_only=True)
 
 
-PathGoal: TypeAlias = Cost | HittingTime | Hits | TimeAverage | Discounted
+PathGoal = Cost | HittingTime | Hits | TimeAverage | Discounted
 
 
 @dataclass(frozen=True, eq=False)

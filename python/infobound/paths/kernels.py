@@ -1,7 +1,5 @@
 """Lays out a process, its doubt and its goal for the kernel."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

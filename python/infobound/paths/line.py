@@ -1,7 +1,5 @@
 """A diffusion on a line, as a birth-and-death chain on a grid of any reach and fineness."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

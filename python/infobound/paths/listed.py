@@ -1,7 +1,5 @@
 """A goal on listed states, cut down to the states that can be reached."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csgraph
+lazy from scipy.special import gammaln
 
 from .._checks import Floats, Indices
 from .chains import sources, with_data
@@ -86,8 +85,6 @@ class Listed:
         jumps = np.arange(len(lasts))
         if self.in_steps:
             return np.where(jumps <= time, math.inf, -math.inf)
-        from scipy.special import gammaln
-
         rates, growth, gain = (
             np.maximum.accumulate(each)[lasts]
             for each in (form.moves.sum(axis=1), form.diagonal, gains)

@@ -1,11 +1,10 @@
 """Integration against a discount measure."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy import stats
 
 from .. import _checks
 from .._checks import Floats
@@ -35,8 +34,6 @@ class Measure:
     """`mass` times a law of the time."""
 
     def __init__(self, rate: float | None, law: Any, *, in_steps: bool = False) -> None:
-        from scipy import stats
-
         if (rate is None) == (law is None):
             raise TypeError("give one of rate= and measure=")
         self.mass, self._in_steps = 1.0, in_steps

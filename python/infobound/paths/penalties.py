@@ -1,7 +1,5 @@
 """From doubt about a chain's transitions to the penalty that bounds its relative entropy."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping
 from typing import Any, NamedTuple

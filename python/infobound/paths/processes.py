@@ -1,7 +1,5 @@
 """Processes whose states are too many to list."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

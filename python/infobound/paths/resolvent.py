@@ -4,8 +4,6 @@ On a long chain the solutions span far more than a double can, so each is kept a
 the potential, by which the next linear system is scaled.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,7 +15,7 @@ from scipy.sparse import csgraph, linalg
 from .._checks import Floats
 from .chains import sources, with_data
 
-Solve = Callable[[Floats], Floats]
+type Solve = Callable[[Floats], Floats]
 _EPSILON = float(np.finfo(float).eps)
 _MOST_FACTOR_WORK, _MOST_ROUNDS, _SPAN = 3e10, 60, 1e200
 

@@ -1,7 +1,5 @@
 """The result of a path-space bound, and the search that every exact one shares."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache

@@ -5,8 +5,6 @@ raised to a confidence limit: a rigorous one if F and G are bounded, and otherwi
 pass checks on the weights' tail.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """A process, its doubt, its goal and a seed: all that decides each path."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.special import ndtr
 
 from .. import _checks, _core, _streams
 from .._checks import Floats, Interval
@@ -168,8 +167,6 @@ class PathExperiment:
 
     def _given(self, first: int, n: int) -> Floats:
         """Each path's start and horizon."""
-        from scipy.special import ndtr
-
         start = self.process.start
         given = np.empty((n, len(start) + 1))
         given[:] = [*self.process._typical_start, self.goal.horizon]

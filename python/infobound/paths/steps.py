@@ -1,7 +1,5 @@
 """Chooses an SDE's time step, and makes sure that paths end."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

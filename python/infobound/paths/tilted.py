@@ -4,8 +4,6 @@ Each problem has the baseline's `nominal` value, a `guess` and a `most_tilt` for
 `convex`, which gives K for one form of penalty. Every K errs upward.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -32,7 +30,8 @@ def _gains(terminal: Floats, c: float) -> Floats:
 def _penalty_rate(listed: Listed) -> Floats:
     """Roughly, to start a search."""
     form = listed.forms[-1] if listed.forms else listed.baseline
-    return np.asarray(np.abs(form.diagonal + (0 if listed.in_steps else form.moves.sum(axis=1))))
+    rates: Floats = form.diagonal if listed.in_steps else form.diagonal + form.moves.sum(axis=1)
+    return np.abs(rates)
 
 
 class Horizon:

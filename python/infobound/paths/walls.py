@@ -1,11 +1,10 @@
 """Where a path on a line first meets a target, or the end of its domain."""
 
-from __future__ import annotations
-
 import itertools
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import brentq
 
 from .._checks import Floats
 from ..goals import Goal, Operation
@@ -57,8 +56,6 @@ def _roots(event: Goal, start: float, sign: int) -> list[float]:
 
 
 def _crossings(event: Operation, start: float, sign: int) -> list[float]:
-    from scipy.optimize import brentq
-
     gap = event.left - event.right
     places = start + sign * np.append(0, np.geomspace(1e-12, 1e15, 20_000))
     changes = np.flatnonzero(np.abs(np.diff(np.sign(_values(gap, places)))) > 0)[:100]

@@ -1,12 +1,11 @@
 """The weights exp(cF + G) of simulated paths, and the limit that they put on K(c)."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.special import ndtri
 
 from .. import _streams
 from .._checks import Floats
@@ -78,8 +77,6 @@ class Piece:
         threads: int,
         progress: bool | None,
     ) -> None:
-        from scipy.special import ndtri
-
         self.experiment, self.weight, self.count, self._risk = experiment, weight, count, risk
         self.support, self._most_penalty = experiment.support, experiment.penalty_limit
         self._deviations = -float(ndtri(risk))

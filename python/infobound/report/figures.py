@@ -1,7 +1,5 @@
 """The report's pictures of a study. Each is an image on its own, so no name can become markup."""
 
-from __future__ import annotations
-
 import base64
 import io
 import math
@@ -19,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from matplotlib.tri import Triangulation
+lazy from scipy.special import ndtri
 
 from .. import plot
 from .._checks import Floats
@@ -144,8 +143,6 @@ def variograms(fits: Comparison, length_unit: str) -> str:
 
 
 def diagnostics(checked: CrossValidation) -> str:
-    from scipy.special import ndtri
-
     def predictions(ax: Axes) -> None:
         ax.plot(checked.predicted, checked.values, ".", markersize=4, alpha=0.7, rasterized=True)
         ax.axline((checked.values.mean(),) * 2, slope=1, color="0.3", linewidth=1)
@@ -298,7 +295,7 @@ def _field(
             plain(values),
             gridsize=24,
             mincnt=1,
-            reduce_C_function=np.nanmedian if logs else np.nanmax,
+            reduce_C_function=lambda x: float(np.nanmedian(x) if logs else np.nanmax(x)),
             rasterized=True,
             **colours,
         )

@@ -1,7 +1,5 @@
 """The fields of a study, cell by cell."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 import numpy as np

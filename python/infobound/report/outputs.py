@@ -1,7 +1,5 @@
 """The files that one run leaves."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path

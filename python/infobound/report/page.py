@@ -1,7 +1,5 @@
 """Fills in the report's template."""
 
-from __future__ import annotations
-
 import platform
 import shlex
 

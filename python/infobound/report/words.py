@@ -1,7 +1,5 @@
 """A study's answers in plain words."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,11 +1,9 @@
 """A model, its goals and a seed: all that decides each sample."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +18,7 @@ from ..goals import Goal, Whole
 from .program import Program
 
 # Each batch is the index of its first sample, and its values by goal.
-Batches: TypeAlias = Iterator[tuple[int, dict[str, Floats]]]
+type Batches = Iterator[tuple[int, dict[str, Floats]]]
 
 
 def check_goals(goals: Mapping[str, Goal]) -> None:

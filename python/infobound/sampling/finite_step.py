@@ -1,7 +1,5 @@
 """Bounds on a finite difference, from the nominal samples alone."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

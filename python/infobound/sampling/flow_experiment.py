@@ -1,7 +1,5 @@
 """A flow problem on a random field, drawn, solved and tallied in the kernel."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from functools import cached_property

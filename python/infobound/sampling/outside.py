@@ -1,12 +1,10 @@
 """Any Python function as the simulator, in place of a flow problem."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -87,7 +85,7 @@ class Simulator:
         return np.asarray(experiment.given(index, 1, 1)[0])
 
 
-Solver: TypeAlias = Darcy | Simulator
+Solver = Darcy | Simulator
 
 
 class OutsideExperiment(Experiment):

@@ -1,7 +1,5 @@
 """Splits goals into steps for the kernel and what is left for Python."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 

@@ -1,7 +1,5 @@
 """The result of a simulation."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """Runs that are kept in files: a checkpoint, or the shards of a job array."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Runs a flow problem on samples of a field."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Any

@@ -4,13 +4,13 @@ A run may stop only at counts that are fixed beforehand. Its tallies record how 
 and `bound` shares its risk among them.
 """
 
-from __future__ import annotations
-
 import copy
 import math
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any
+
+lazy from scipy.special import ndtri
 
 from .. import _checks
 from ..bounds.bound import bound
@@ -77,8 +77,6 @@ class Stopping:
 
 def _half_width(tally: Tally) -> float:
     """Of the interval on the nominal mean: the guaranteed one, if the goal has limits."""
-    from scipy.special import ndtri
-
     if math.isfinite(tally.support[1] - tally.support[0]):
         found = bound(tally, kl=0.0)
         return float(found.upper - found.lower) / 2

@@ -1,7 +1,5 @@
 """The models that a study runs beside the nominal one."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """From wells to an interval whose budget the data choose."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The budgets that serve every goal at once: field, hybrid and fixed."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The Gaussian models that a study weighs, and its bootstrap across them."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

@@ -4,11 +4,10 @@ In a Gaussian field the extremes are isolated, and only middling values connect.
 latent field about zero makes its connected contour one extreme instead (Zinn and Harvey, 2003).
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
+lazy from scipy.special import ndtr, ndtri
 
 from .. import _core, _streams
 from .._checks import Floats
@@ -27,8 +26,6 @@ def connected(
     gaussian: Field, values: Floats, plan: SequentialPlan, high: bool, seed: int
 ) -> Transformed:
     """It has the wells' own histogram, honours them, and takes its lengths from `gaussian`."""
-    from scipy.special import ndtr, ndtri
-
     wells, sign = plan.wells, -1 if high else 1
     trend = gaussian.mean_at(wells)
     residuals = values - trend

@@ -1,7 +1,5 @@
 """One goal's values under every model of a study, and how far the alternatives reach."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections.abc import Callable
@@ -10,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import ndtri
 
 from .. import _core
 from .._checks import Floats, Indices, Interval
@@ -125,7 +124,7 @@ class Evidence:
                     if math.isfinite(upper.limit)
                     else highs[:1] > upper.estimate
                 )
-                if self._confident((below | above).sum(axis=1)) > spare:
+                if self._confident((below | above).sum(axis=1, dtype=np.float64)) > spare:
                     return False
             return True
 
@@ -192,8 +191,6 @@ def _weights(nominal: Floats, count: int, risk: float) -> tuple[Floats, Floats]:
     The samples are stratified by their nominal value, whose law the longer nominal run knows well.
     That removes most of the error that common random numbers share out.
     """
-    from scipy.special import ndtri
-
     draws = math.ceil(10 / risk) - 1
     strata = _strata(nominal, count)
     totals, strata = np.bincount(strata), strata[:count]

@@ -1,7 +1,5 @@
 """What a study finds for one goal: a bound whose budget comes from the data."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Decides how many samples a study needs, and gathers each goal's evidence."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -73,7 +71,7 @@ def gather(
     more = _growth(rarest_farthest * effort.n_each / _ALTERNATIVE_HITS, most)
     if more > 1:
         further = [range(n, n if g.size else more * n) for n, g in zip(counts, groups, strict=True)]
-        others = list(map(_joined, others, runner.run_groups(groups, further)))
+        others = list(map(_joined, others, runner.run_groups(groups, further), strict=True))
     total = effort.n * _growth(rarest_nominal * effort.n / _NOMINAL_HITS, 2 * most)
     if (total := max(total, more * effort.n_each)) > effort.n:
         nominal = _joined(nominal, runner.run_nominal(effort.n, total - effort.n))

@@ -1,7 +1,5 @@
 """Chooses a budget from a goal's evidence, and bounds each number within it."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import NamedTuple
 

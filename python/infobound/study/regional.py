@@ -4,11 +4,10 @@ Such wells hardly show that variation, so neither a fit nor its refits have any.
 much of it as the wells cannot rule out: they are draws from its posterior.
 """
 
-from __future__ import annotations
-
 import itertools
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from .. import _core, _streams
 from .._checks import Floats
@@ -27,8 +26,6 @@ _FAR, _MOST_UNSEEN = 0.2, 0.1
 
 def leave_much_unseen(space: Space, wells: Floats) -> bool:
     """Whether over a tenth of the cells lie farther from every well than a fifth of the grid."""
-    from scipy.spatial import KDTree
-
     sides, cells = _sides(space), points_of(space)
     distances = np.asarray(KDTree(wells / sides).query(cells / sides)[0])
     far = _FAR * np.sqrt(space.dimension / 2)

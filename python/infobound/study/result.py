@@ -1,10 +1,8 @@
 """The result of `assess`."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -24,9 +22,8 @@ from .judge import Judge
 from .runs import Runner
 from .verdict import Limit, Verdict
 from .worst import worst_field
-
-if TYPE_CHECKING:
-    from ..analysis.ranking import Ranking
+lazy from ..analysis.ranking import Ranking
+lazy from .wells import next_wells
 
 
 class Basis(NamedTuple):
@@ -145,8 +142,6 @@ class Study(Tabular, Mapping[str, Finding]):
         It reuses the study's samples, so it solves nothing. An event that compares one number with
         a threshold is judged by that number. `candidates` are points; by default, the cells.
         """
-        from .wells import next_wells
-
         evidence = self[name]._judge.evidence
         return next_wells(self._basis.runner, self.field, evidence, count, candidates)
 

@@ -1,7 +1,5 @@
 """Runs a study's models on common random numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -23,7 +21,7 @@ from ..sampling.outside import experiment_for
 from ..sampling.program import SampleError
 from .alternatives import Group
 
-Values = dict[Any, Floats]
+type Values = dict[Any, Floats]
 DRIVER = "driver"
 
 

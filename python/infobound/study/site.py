@@ -1,7 +1,5 @@
 """Checks that wells and a flow problem belong together."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

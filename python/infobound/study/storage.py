@@ -1,7 +1,5 @@
 """Studies saved as versioned JSON. docs/files.md gives the format."""
 
-from __future__ import annotations
-
 import json
 import math
 from dataclasses import asdict

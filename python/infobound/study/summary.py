@@ -1,7 +1,5 @@
 """A study's results as plain data, for other programs."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from typing import Any
 

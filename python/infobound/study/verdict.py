@@ -1,7 +1,5 @@
 """A user's limit on a goal, and whether the goal meets it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Literal

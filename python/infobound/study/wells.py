@@ -1,7 +1,5 @@
 """Where a study's next wells should go."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

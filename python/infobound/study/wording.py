@@ -1,10 +1,7 @@
 """How a study's findings are put into words."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,9 +11,7 @@ from ..flow.darcy import Darcy
 from ..sampling.outside import Solver
 from .alternatives import CONNECTED
 from .evidence import Evidence, Outcomes, Statistic
-
-if TYPE_CHECKING:
-    from .judge import Number
+lazy from .judge import Number
 
 HEADING = ["lower", "nominal", "upper", "budget", "spread of alternatives", "finer mesh"]
 NOT_GUARANTEED = (

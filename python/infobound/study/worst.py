@@ -1,7 +1,5 @@
 """The field that goes with a goal's worst outcomes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

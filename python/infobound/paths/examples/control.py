@@ -1,7 +1,5 @@
 """Quadratic costs of Gaussian vectors, and linear-quadratic control."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -69,7 +67,7 @@ def lq_control(
         riccati = linalg.solve_continuous_are(
             dynamics - rate / 2 * np.eye(count), controls, weights, effort
         )
-    except (np.linalg.LinAlgError, ValueError):
+    except np.linalg.LinAlgError, ValueError:
         raise ValueError(
             "no feedback keeps the discounted cost finite; let the control reach every unstable "
             "mode, at a positive cost"

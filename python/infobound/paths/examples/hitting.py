@@ -1,7 +1,5 @@
 """The time at which a Brownian motion with drift first reaches a level."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A Gaussian diffusion in the plane, with a rotating drift added."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

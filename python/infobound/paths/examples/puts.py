@@ -1,7 +1,5 @@
 """A perpetual put, exercised at a fixed level, if the interest rate is not constant."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The M/M/infinity queue, if its waits are not exponential."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable
