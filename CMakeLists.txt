@@ -63,8 +63,15 @@ install(TARGETS cpu DESTINATION infobound/_core)
 # One module for each instruction set, so that code built with different flags never meets.
 file(GLOB sources CONFIGURE_DEPENDS cpp/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/cpu\\.cpp$")
+# Compiled apart, the bindings would each instantiate pybind11, which is half of the build's time.
+file(GLOB bindings cpp/bindings/*.cpp)
+list(FILTER bindings EXCLUDE REGEX "/cpu\\.cpp$")
+set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
 foreach(name IN LISTS instruction_sets)
   python_add_library(${name} MODULE WITH_SOABI ${sources})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # Not the intrinsics: GCC forgets the pragmas around a precompiled header.
+  target_precompile_headers(${name} PRIVATE <algorithm> <cmath> <functional> <memory> <span> <string>)
   target_include_directories(${name} PRIVATE cpp)
   target_include_directories(${name} SYSTEM PRIVATE "${eigen_dir}")
   target_compile_definitions(${name} PRIVATE INFOBOUND_MODULE=${name} EIGEN_DONT_PARALLELIZE)

@@ -175,7 +175,7 @@ void bind_field(py::module_& module) {
                  return relative_entropy(matrix_of(other), matrix_of(base), view(shift), worst);
                });
              });
-  module.def("markov_sampler", [](const Rows& precision, double most_entries) {
+  module.def("markov_sampler", [](const SparseArrays& precision, double most_entries) {
     const SparseRows rows = rows_of(precision);
     return without_gil(
         [&]() -> SharedSampler { return std::make_shared<MarkovSampler>(rows, most_entries); });

@@ -13,9 +13,9 @@ using SharedFlow = std::shared_ptr<Flow>;
 void bind_network(py::module_& module) {
   py::class_<Network, std::shared_ptr<Network>>(module, "Network")
       .def(py::init([](Index nodes, Index elements, Index inputs, const IdArray& from,
-                       const IdArray& to, const Rows& conductance,
-                       const std::vector<std::pair<Rows, Rows>>& cases, const Array& coordinates,
-                       bool regular) {
+                       const IdArray& to, const SparseArrays& conductance,
+                       const std::vector<std::pair<SparseArrays, SparseArrays>>& cases,
+                       const Array& coordinates, bool regular) {
         check(coordinates.ndim() == 2, "coordinates need two axes");
         auto network = std::make_shared<Network>();
         network->nodes = nodes, network->elements = elements, network->inputs = inputs;
@@ -47,8 +47,8 @@ void bind_network(py::module_& module) {
 
   using Track = std::tuple<std::shared_ptr<Tracker>, Flags, bool>;
   py::class_<Readout::Probe>(module, "Probe")
-      .def(py::init([](Index in_case, const Rows& heads, const Rows& fluxes, const Rows& inputs,
-                       bool peak, std::optional<Track> track) {
+      .def(py::init([](Index in_case, const SparseArrays& heads, const SparseArrays& fluxes,
+                       const SparseArrays& inputs, bool peak, std::optional<Track> track) {
         Readout::Probe probe{in_case, rows_of(heads), rows_of(fluxes), rows_of(inputs), peak, {}};
         if (!track) return probe;
         // A particle starts where the probe's heads interpolate.

@@ -18,7 +18,7 @@ PathPlan plan_of(const Plan& plan) {
 template <class Amount>
 auto carrier(double (*carry)(const SparseRows&, Amount, std::span<double>,
                              const std::function<void()>&)) {
-  return [carry](const Rows& matrix, Amount amount, const Array& start) {
+  return [carry](const SparseArrays& matrix, Amount amount, const Array& start) {
     const SparseRows rows = rows_of(matrix);
     Array masses(start.size(), start.data());
     const std::span<double> all(masses.mutable_data(), masses.size());
@@ -32,10 +32,11 @@ void bind_functions(py::module_& module) {
   module.def("program_function", [](const Steps& steps, Index inputs) -> SharedFunction {
     return std::make_shared<ProgramFunction>(records_of<Program::Step>(steps), inputs);
   });
-  module.def("linear_function",
-             [](const Rows& matrix, std::vector<double> offset, Index inputs) -> SharedFunction {
-               return std::make_shared<LinearFunction>(rows_of(matrix), offset, inputs);
-             });
+  module.def(
+      "linear_function",
+      [](const SparseArrays& matrix, std::vector<double> offset, Index inputs) -> SharedFunction {
+        return std::make_shared<LinearFunction>(rows_of(matrix), offset, inputs);
+      });
   module.def("compiled_function",
              [](std::uintptr_t address, Index inputs, Index outputs) -> SharedFunction {
                check(address != 0, "the compiled function is null");
@@ -83,7 +84,7 @@ void bind_paths(py::module_& module) {
   module.def(
       "jump_model",
       [](const Plan& plan, const std::vector<std::tuple<Index, double, double, double>>& jumps,
-         const Rows& changes, bool decimal) -> std::shared_ptr<Model> {
+         const SparseArrays& changes, bool decimal) -> std::shared_ptr<Model> {
         return std::make_shared<JumpModel>(plan_of(plan), records_of<JumpModel::Jump>(jumps),
                                            rows_of(changes), decimal);
       });

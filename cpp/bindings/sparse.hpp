@@ -6,14 +6,14 @@
 namespace infobound {
 
 // A compressed sparse row matrix: starts, columns and values.
-using Rows = std::tuple<IdArray, IdArray, Array>;
+using SparseArrays = std::tuple<IdArray, IdArray, Array>;
 
 template <class T, int kFlags>
 Buffer<T> buffer_of(const py::array_t<T, kFlags>& array) {
   return Buffer<T>(array.data(), array.data() + array.size());
 }
 
-inline SparseRows rows_of(const Rows& rows) {
+inline SparseRows rows_of(const SparseArrays& rows) {
   const auto& [starts, columns, values] = rows;
   check(starts.size() > 0, "a sparse matrix needs its rows' starts");
   return {{buffer_of(starts), buffer_of(columns)}, buffer_of(values)};
