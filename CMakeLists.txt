@@ -47,6 +47,10 @@ if(NOT instruction_sets)
 endif()
 set(avx2_flags -mavx2 -mfma -mbmi -mbmi2)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512vl -mavx512bw -mprefer-vector-width=512)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14)
+  # It warns about its own AVX-512 header. The other builds check the same code for these faults.
+  list(APPEND avx512_flags -Wno-uninitialized -Wno-maybe-uninitialized)
+endif()
 
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${INFOBOUND_WERROR}>:-Werror>)
 
@@ -70,8 +74,7 @@ set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
 foreach(name IN LISTS instruction_sets)
   python_add_library(${name} MODULE WITH_SOABI ${sources})
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  # Not the intrinsics: GCC forgets the pragmas around a precompiled header.
-  target_precompile_headers(${name} PRIVATE <algorithm> <cmath> <functional> <memory> <span> <string>)
+  target_precompile_headers(${name} PRIVATE <algorithm> <functional> <memory> cpp/lanes/pack.hpp)
   target_include_directories(${name} PRIVATE cpp)
   target_include_directories(${name} SYSTEM PRIVATE "${eigen_dir}")
   target_compile_definitions(${name} PRIVATE INFOBOUND_MODULE=${name} EIGEN_DONT_PARALLELIZE)

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <Eigen/Core>
+
 #include "bindings/bindings.hpp"
-#include "lanes/eigen.hpp"
 
 namespace infobound {
 

@@ -6,7 +6,6 @@
 #include "fit/refit.hpp"
 #include "fit/signs.hpp"
 
-// After lanes/eigen.hpp, which must come first.
 #include <Eigen/Eigenvalues>
 
 namespace infobound {

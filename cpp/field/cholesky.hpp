@@ -1,12 +1,12 @@
 // Factorisations of a covariance matrix that is given block by block.
 #pragma once
 
+#include <Eigen/Core>
 #include <memory>
 #include <optional>
 
 #include "field/factor.hpp"
 #include "field/strips.hpp"
-#include "lanes/eigen.hpp"
 #include "lanes/memory.hpp"
 
 namespace infobound {

@@ -1,6 +1,5 @@
 #include "field/markov.hpp"
 
-#include "lanes/eigen.hpp"
 #include "sparse/ordering.hpp"
 #include "sparse/symbolic.hpp"
 

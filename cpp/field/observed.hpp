@@ -1,11 +1,11 @@
 #pragma once
 
+#include <Eigen/Core>
 #include <functional>
 #include <memory>
 
 #include "field/circulant.hpp"
 #include "field/periodic.hpp"
-#include "lanes/eigen.hpp"
 #include "lanes/memory.hpp"
 
 namespace infobound {

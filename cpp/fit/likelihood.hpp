@@ -1,10 +1,10 @@
 #pragma once
 
+#include <Eigen/Core>
 #include <span>
 #include <vector>
 
 #include "field/correlation.hpp"
-#include "lanes/eigen.hpp"
 #include "lanes/memory.hpp"
 
 namespace infobound {

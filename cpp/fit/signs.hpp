@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lanes/eigen.hpp"
+#include <Eigen/Core>
 
 namespace infobound {
 

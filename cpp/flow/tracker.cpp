@@ -4,8 +4,6 @@
 #include <limits>
 #include <set>
 
-#include "lanes/eigen.hpp"
-
 #include <Eigen/LU>
 
 namespace infobound {

@@ -11,7 +11,12 @@
 #include <utility>
 
 #include "lanes/check.hpp"
-#include "lanes/intrinsics.hpp"
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
 
 #define IB_INLINE inline __attribute__((always_inline))
 #define IB_UNROLL _Pragma("GCC unroll 16")

@@ -1,7 +1,5 @@
 #include "sparse/ordering.hpp"
 
-#include "lanes/eigen.hpp"
-
 #include <Eigen/OrderingMethods>
 #include <Eigen/SparseCore>
 #include <array>

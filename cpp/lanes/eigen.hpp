@@ -1,5 +1,0 @@
-#pragma once
-
-#include "lanes/intrinsics.hpp"
-
-#include <Eigen/Core>
