@@ -87,9 +87,9 @@ def test_bounding_a_file_loads_neither_scipy_nor_the_models(tmp_path):
     assert not loaded & {"scipy", "tqdm", "infobound.fields", "infobound.flow", "infobound.study"}
 
 
-def test_importing_the_package_loads_no_lazy_part_and_no_extra():
+def test_importing_the_package_loads_no_lazy_part_and_no_library_but_numpy():
     script = "import sys; from infobound import *; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     lazy = r"infobound\.(analysis|case|cli|files|paths|report)"
-    extras = "jinja2|matplotlib|meshio|mpi4py|openpyxl|pandas|pint|pydantic"
+    extras = "jinja2|matplotlib|meshio|mpi4py|openpyxl|pandas|pint|pydantic|scipy|tqdm"
     assert not [name for name in loaded if re.fullmatch(f"{lazy}|{extras}", name)]

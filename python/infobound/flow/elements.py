@@ -11,13 +11,16 @@ lazy from scipy.sparse import csr_array
 from .._checks import Floats, Indices
 from .conditions import Well
 
+# A named tuple reads its annotations at once, and would load SciPy if it were named there.
+type _Sparse = csr_array
+
 
 class Edges(NamedTuple):
     """`weights` has a row for each edge, which takes the inputs to its conductance."""
 
     tails: Indices
     heads: Indices
-    weights: csr_array
+    weights: _Sparse
 
 
 class Stencil(NamedTuple):
