@@ -35,7 +35,7 @@ def entrants(wells):
     points = np.random.default_rng(0).uniform(0, 10, (wells, 2))
     values = ib.Field(ib.Exponential(1.5, 2.0), nugget=0.2).sample(points, 1, seed=1)[0]
     fit = ib.fit(points, values, ib.Exponential)
-    covariance, distances = fit.field.covariance, spatial.distance_matrix(points, points)
+    covariance, distances = fit.field.covariance, spatial.distance.cdist(points, points)
     start = np.log([covariance.length, max(fit.field.nugget / covariance.variance, 0.01)])
 
     def theirs(n):
