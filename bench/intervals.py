@@ -13,9 +13,10 @@ covers refits to random 80% subsets.
 
 import argparse
 import multiprocessing
+import os
 from functools import partial
 
-import timing  # noqa: F401  # isort: skip
+import timing  # isort: skip
 
 import numpy as np
 from scipy import special
@@ -154,7 +155,8 @@ def main():
     parser.add_argument("--every", type=int, default=1, help="take only every so many layers")
     parser.add_argument("--odd", action="store_true", help="the layers used to develop the method")
     options = parser.parse_args()
-    with multiprocessing.Pool() as pool:
+    # Nothing is timed here, so the trials may use every core.
+    with multiprocessing.Pool(len(timing.CORES), os.sched_setaffinity, (0, timing.CORES)) as pool:
         if options.job == "spe10":
             spe10(pool, options)
         elif options.job == "matern":
