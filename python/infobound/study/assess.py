@@ -125,9 +125,9 @@ def assess(
 
     # Only a goal budget allows for the shared plan's approximation, by being measured through it.
     runner = Runner(flow, planned if kind == "goal" else nominal, goals, room, dispatcher)
-    runner.run_nominal(0, 1)
     refitted = candidates.bootstrap(compared, effort.refits, _streams.child(seed, 1), dispatcher)
     candidates.check_trend(refitted, flow.grid)
+    runner.run_nominal(0, 1)
     wider = []
     if regional.leave_much_unseen(flow.grid, data.points):
         wider = regional.regional(best, flow.grid, _streams.child(seed, 3))
