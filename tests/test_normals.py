@@ -1,6 +1,10 @@
+import re
+from pathlib import Path
+
 import mpmath
 import numpy as np
 import pytest
+from numpy.polynomial import Polynomial
 from scipy import stats
 
 import infobound as ib
@@ -9,55 +13,86 @@ from infobound import _core
 WHITE = ib.Field(ib.Exponential(variance=0.0, length=1.0), nugget=1.0)
 MASK = 2**64 - 1
 
+HEADER = (Path(__file__).parents[1] / "cpp/lanes/normal_pieces.hpp").read_text()
+TAIL, LEFT_OUT = (
+    float(re.search(rf"{name} = (.*);", HEADER)[1]) for name in ("kTailStart", "kLeftOut")
+)
+ROWS = np.array(re.findall(r"-?\d+\.\d+(?:e[-+]\d+)?", HEADER.split("= {{")[1]), float).reshape(
+    16, 7
+)
+PIECES = [Polynomial(row[:6]) for row in ROWS]
+EDGES = np.minimum(2.0 ** np.arange(-16, 1), 1 - LEFT_OUT)
+
 
 def normals(n, width, seed, first=0):
     return WHITE.sampler(ib.Grid((width,)), "low-rank").sample(n, seed=seed, first=first)
 
 
-def plain_normals(seed, index, count):
-    """The documented algorithm, in Python integers and library functions."""
-    golden = 0x9E3779B97F4A7C15
+def words(seed, samples, count):
+    """The documented generator, with a row for each sample."""
 
     def mix(z):
-        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & MASK
-        z = (z ^ z >> 27) * 0x94D049BB133111EB & MASK
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9
+        z = (z ^ z >> 27) * 0x94D049BB133111EB
         return z ^ z >> 31
 
-    def rotate(x, k):
-        return (x << k | x >> 64 - k) & MASK
-
-    key = np.random.SeedSequence(seed, spawn_key=(0,)).generate_state(5, np.uint64).tolist()
-    *words, tail = (mix(index * golden + word & MASK) for word in key)
-
-    def xoshiro(s):
-        result, shifted = s[0] + s[3] & MASK, s[1] << 17 & MASK
+    key = np.random.SeedSequence(seed, spawn_key=(0,)).generate_state(4, np.uint64)
+    s = mix(np.array(samples, np.uint64) * 0x9E3779B97F4A7C15 + key[:, None])
+    drawn = np.empty((count, len(samples)), np.uint64)
+    for row in drawn:
+        row[:], shifted = s[0] + s[3], s[1] << 17
         s[2] ^= s[0]
         s[3] ^= s[1]
         s[1] ^= s[2]
         s[0] ^= s[3]
         s[2] ^= shifted
-        s[3] = rotate(s[3], 45)
-        return result
-
-    pairs, redrawn = [], 0
-    drawn = np.array([xoshiro(words) for _ in range(count)], np.uint64).reshape(-1, 2, 4)
-    for radius, word in drawn.transpose(0, 2, 1).reshape(-1, 2).tolist():
-        uniform, scale = (radius % 2**52 + 0.5) / 2**52, 1.0
-        while uniform < 2**-12:
-            tail, redrawn = tail + golden & MASK, redrawn + 1
-            uniform, scale = (mix(tail) % 2**52 + 0.5) / 2**52, scale * 2**-12
-        angle = np.pi / 2 * (word % 2**52 / 2**52 - 0.5)
-        along, across = np.cos(angle) * (-1) ** (word >> 62 & 1), np.sin(angle)
-        direction = np.array([along, across] if word >> 63 else [across, along])
-        pairs.append(np.sqrt(-2 * np.log(scale * uniform)) * direction)
-    return np.reshape(pairs, (-1, 4, 2)).transpose(0, 2, 1).ravel(), redrawn
+        s[3] = s[3] << 45 | s[3] >> 19
+    return drawn.T
 
 
-@pytest.mark.parametrize(("seed", "index"), [(0, 0), (7, 13), (2**70, 2**52 + 5)])
-def test_normals_are_the_documented_ones_to_full_precision(seed, index):
-    expected, redrawn = plain_normals(seed, index, 40_000)
-    assert redrawn > 0
-    np.testing.assert_allclose(normals(1, 40_000, seed, index)[0], expected, rtol=2e-15)
+def uniforms(drawn):
+    return (drawn % 2**52) / 2**52 - LEFT_OUT
+
+
+@pytest.mark.parametrize(("seed", "first"), [(0, 0), (7, 13), (2**70, 2**52 + 5)])
+def test_normals_are_the_documented_ones_to_full_precision(seed, first):
+    drawn, found = words(seed, range(first, first + 300), 1000), normals(300, 1000, seed, first)
+    v, signs = uniforms(drawn), np.where(drawn >> 63, -1, 1)
+    for f, low in zip(PIECES, EDGES, strict=False):
+        own = (low <= v) & (v < 2 * low)
+        assert own.any()
+        np.testing.assert_allclose(found[own], signs[own] * f(v[own]), rtol=0, atol=4e-15)
+
+
+def test_the_pieces_join_and_are_nowhere_denser_than_the_normal_law():
+    starts, ends = np.transpose([f(EDGES[k : k + 2]) for k, f in enumerate(PIECES)])
+    np.testing.assert_allclose([*starts, 0], [TAIL, *ends], rtol=0, atol=1e-14)
+    for k, f in enumerate(PIECES):
+        v = np.linspace(EDGES[k], EDGES[k + 1], 100_001)
+        excess = -f.deriv()(v) * 2 * stats.norm.pdf(f(v)) - 1
+        assert 1e-9 < excess.min() < excess.max() < ROWS[k, 6]
+
+
+def test_the_redrawn_normals_have_just_the_law_that_the_pieces_lack():
+    redrawn = np.concatenate(
+        [
+            normals(20_000, 250, seed)[uniforms(words(seed, range(20_000), 250)) < EDGES[0]]
+            for seed in range(10)
+        ]
+    )
+    v = np.unique([np.linspace(EDGES[k], EDGES[k + 1], 1001) for k in range(16)])
+    x = np.choose(np.searchsorted(EDGES[1:-1], v), [f(v) for f in PIECES])
+
+    def beyond(size):
+        lacking = np.interp(size, x[::-1], (2 * stats.norm.sf(x) - (v - EDGES[0]))[::-1])
+        return np.where(size > TAIL, 2 * stats.norm.sf(size), lacking) / (LEFT_OUT + EDGES[0])
+
+    shares = beyond(np.abs(redrawn))
+    tail = shares[np.abs(redrawn) > TAIL] / beyond(TAIL)
+    assert len(tail) > 600
+    assert stats.kstest(shares, "uniform").pvalue > 1e-3
+    assert stats.kstest(tail, "uniform").pvalue > 1e-3
+    assert stats.binomtest(int(np.sum(redrawn > 0)), len(redrawn)).pvalue > 1e-3
 
 
 def test_a_sample_depends_only_on_its_seed_and_index():
@@ -76,7 +111,7 @@ def test_the_law_is_normal_out_into_the_tails():
 
 @pytest.mark.parametrize("power", [1, 2])
 def test_places_samples_and_seeds_are_uncorrelated(power):
-    n = 100_000
+    n = 400_000
     z = normals(n + 1, 16, seed=1)
     columns = np.hstack([z[:-1], z[1:], normals(n, 16, seed=2)]) ** power
     assert np.abs(np.corrcoef(columns.T) - np.eye(48)).max() < 4.6 / np.sqrt(n)

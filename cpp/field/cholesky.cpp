@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "field/narrow.hpp"
+
 namespace infobound {
 namespace {
 
@@ -115,8 +117,8 @@ bool Triangle::factor(Index top, Index bottom, double least_pivot) {
   return true;
 }
 
-std::unique_ptr<FactorSampler> banded_cholesky(const Blocks& blocks, Index size, Index band,
-                                               double least_pivot) {
+std::unique_ptr<Sampler> banded_cholesky(const Blocks& blocks, Index size, Index band,
+                                         double least_pivot) {
   constexpr Index kRows = 96;
   Triangle lower(size, band);
   for (Index top = 0; top < size; top += kRows) {
@@ -124,6 +126,7 @@ std::unique_ptr<FactorSampler> banded_cholesky(const Blocks& blocks, Index size,
     lower.set(top, fetch(blocks, top, bottom, std::max<Index>(0, top - band), bottom));
     if (!lower.factor(top, bottom, least_pivot)) return nullptr;
   }
+  if (band < NarrowSampler::kMostWidth) return std::make_unique<NarrowSampler>(size, band, lower);
   const auto kept = [&](Index row) {
     return PanelMatrix::Columns{std::max<Index>(0, row - band), row + 1};
   };

@@ -16,8 +16,8 @@ using Blocks = std::function<Eigen::MatrixXd(Index top, Index bottom, Index left
 
 // The Cholesky factor of a matrix that is zero more than `band` places off its diagonal; it is
 // dense when band = size - 1. Null if a pivot falls below `least_pivot`.
-std::unique_ptr<FactorSampler> banded_cholesky(const Blocks& blocks, Index size, Index band,
-                                               double least_pivot);
+std::unique_ptr<Sampler> banded_cholesky(const Blocks& blocks, Index size, Index band,
+                                         double least_pivot);
 
 // A pivoted Cholesky factor that leaves out no more than `tolerance` of any entry, plus
 // independent noise of variance `nugget`. Null if that takes more than `most_rank` columns.

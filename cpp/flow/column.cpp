@@ -32,7 +32,7 @@ IB_INLINE void Column::integrate(const Resistivity& of, Real* work) const {
     const Real offset = entering * factor, slope = gain * factor;
     Real current = head[from] = start, middle = double(from) + 0.5 * double(direction);
     for (Index k = 0, node = from; k < elements; ++k, middle += double(direction)) {
-      current += resistivity(node - (direction < 0)) * fma(middle, slope, offset);
+      current = fma(resistivity(node - (direction < 0)), fma(middle, slope, offset), current);
       head[node += direction] = current;
     }
   };

@@ -4,6 +4,7 @@
 // written. A lane's result thus never depends on how the compiler arranged the loop around it.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -104,19 +105,23 @@ IB_INLINE Word half_product(Word a, Word b) {
 #endif
 }
 
-// The entries that the low four bits pick.
+// Whether registers can serve as a table. Only then are there `look_up` and `scaled`.
 #if defined(__AVX512F__)
 inline constexpr bool kQuickLookUp = true;
-IB_INLINE Word look_up(const std::uint64_t (&table)[16], Word index) {
-  return Word(_mm512_permutex2var_epi64(_mm512_loadu_si512(table), __m512i(index),
-                                        _mm512_loadu_si512(table + 8)));
+
+// Of sixteen entries, those that the low four bits pick.
+IB_INLINE Real look_up(const double* entries, Word index) {
+  return _mm512_permutex2var_pd(_mm512_loadu_pd(entries), __m512i(index),
+                                _mm512_loadu_pd(entries + 8));
+}
+
+// x 2^floor(power), or 0 where that power is subnormal, which would be very slow.
+IB_INLINE Real scaled(Real x, Real power) {
+  return _mm512_maskz_scalef_pd(_mm512_cmp_pd_mask(power, _mm512_set1_pd(-1022), _CMP_NLT_UQ), x,
+                                power);
 }
 #else
 inline constexpr bool kQuickLookUp = false;
-IB_INLINE Word look_up(const std::uint64_t (&table)[16], Word index) {
-  for (int lane = 0; lane < kLanes; ++lane) index[lane] = table[index[lane] % 16];
-  return index;
-}
 #endif
 
 // Lane k of the result is lane source(k) of a and b laid end to end.
@@ -265,10 +270,39 @@ IB_INLINE Words<N> half_product(Words<N> a, Words<N> b) {
   IB_EACH(Words<N>, native::half_product(a.v[k], b.v[k]));
 }
 
+#if defined(__AVX512F__)
 template <int N>
-IB_INLINE Words<N> look_up(const std::uint64_t (&table)[16], Words<N> index) {
-  IB_EACH(Words<N>, native::look_up(table, index.v[k]));
+IB_INLINE Reals<N> look_up(const double* entries, Words<N> index) {
+  IB_EACH(Reals<N>, native::look_up(entries, index.v[k]));
 }
+
+template <int N>
+IB_INLINE Reals<N> scaled(Reals<N> x, Reals<N> power) {
+  IB_EACH(Reals<N>, native::scaled(x.v[k], power.v[k]));
+}
+#else
+// The number that lies each lane's offset in bytes past `base`, and the next number.
+template <int N>
+IB_INLINE std::array<Reals<N>, 2> load_pairs(const double* base, const Words<N>& offsets) {
+  Reals<N> first, next;
+  IB_UNROLL
+  for (int k = 0; k < N; ++k) {
+    const auto from = [&](int lane) {
+      return reinterpret_cast<const double*>(reinterpret_cast<const char*>(base) +
+                                             offsets.v[k][lane]);
+    };
+#if defined(__AVX2__)
+    const __m256d even = _mm256_loadu2_m128d(from(2), from(0)),
+                  odd = _mm256_loadu2_m128d(from(3), from(1));
+    first.v[k] = _mm256_unpacklo_pd(even, odd), next.v[k] = _mm256_unpackhi_pd(even, odd);
+#else
+    first.v[k] = Real::Native{from(0)[0], from(1)[0]},
+    next.v[k] = Real::Native{from(0)[1], from(1)[1]};
+#endif
+  }
+  return {first, next};
+}
+#endif
 
 template <class T>
 IB_INLINE Pack<T, kLanes> transposed(Pack<T, kLanes> square) {

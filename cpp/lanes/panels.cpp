@@ -6,7 +6,7 @@ void PanelMatrix::lay_out(const Kept& kept) {
   Index total = 0;
   for (Index top = 0; top < rows_; top += kPanel) {
     const Columns first = kept(top);
-    bool banded = top + kPanel <= rows_ && first.begin < first.end;
+    bool banded = top + kPanel <= rows_ && first.end - first.begin >= kPanel;
     for (Index k = 1; banded && k < kPanel; ++k)
       banded = kept(top + k).begin == first.begin + k && kept(top + k).end == first.end + k;
     panels_.push_back({first.begin, kept(std::min(top + kPanel, rows_) - 1).end, total, banded});
@@ -47,19 +47,13 @@ IB_INLINE void add_column(Real* sums, const Real*& in, const double*& entry, int
   ++in, entry += kPanel;
 }
 
-// Skips the zeros in the corners of a band's panel. A band of kPanel - 1 stands for any wider one.
-template <int kBand = kPanel - 1>
+// Skips the zeros in the corners of a band's panel.
 IB_INLINE void add_band(Real* sums, const Real* in, const double* entry, Index band) {
-  if constexpr (kBand > 0)
-    if (band < kBand) return add_band<kBand - 1>(sums, in, entry, band);
   IB_UNROLL
-  for (int column = 0; column < kPanel; ++column)
-    add_column(sums, in, entry, column - kBand, column);
-  for (Index column = kBand; kBand == kPanel - 1 && column < band; ++column)
-    add_column(sums, in, entry, 0, kPanel);
+  for (int column = 0; column < kPanel; ++column) add_column(sums, in, entry, 0, column);
+  for (Index column = kPanel - 1; column < band; ++column) add_column(sums, in, entry, 0, kPanel);
   IB_UNROLL
-  for (int column = 0; column < kBand; ++column)
-    add_column(sums, in, entry, column + kPanel - kBand, kPanel);
+  for (int column = 1; column < kPanel; ++column) add_column(sums, in, entry, column, kPanel);
 }
 
 }  // namespace

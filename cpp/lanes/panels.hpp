@@ -53,7 +53,7 @@ class PanelMatrix {
   struct Panel {
     Index begin, end;
     Index entries;  // where its own start
-    bool banded;    // each row's columns start and end one later than the last's
+    bool banded;    // each row's kPanel or more columns lie one later than the last's
   };
 
   void lay_out(const Kept& kept);

@@ -10,7 +10,7 @@ namespace infobound {
 // A source of standard normals, with one sample in each lane.
 class Noise {
  public:
-  static constexpr Index kStep = 2 * kBundle;
+  static constexpr Index kStep = kBundle;
 
   virtual ~Noise() = default;
   // Writes the next `count` variates, a multiple of kStep.
@@ -27,9 +27,10 @@ struct Stream {
   std::uint64_t inner;  // sample i belongs to outer draw i / inner
 };
 
-// The Box-Muller transform. Each sample has a xoshiro256+ generator (Blackman and Vigna), seeded
-// from position `sample` of SplitMix64 sequences. Its lowest bits, which are its weakest, are the
-// last place of a uniform.
+// Marsaglia's exact-approximation method: a polynomial in one uniform gives all but one normal in
+// 6,500, and rejection supplies what its law lacks. Each sample has a xoshiro256+ generator
+// (Blackman and Vigna), seeded from position `sample` of SplitMix64 sequences. Its lowest bits,
+// which are its weakest, are the last place of a uniform.
 class RandomNoise final : public Noise {
  public:
   RandomNoise(const Stream& stream, std::uint64_t first_sample);
@@ -43,7 +44,7 @@ class RandomNoise final : public Noise {
 
  private:
   void seed(Word position, std::uint64_t flip);
-  void redraw_tails(Real* uniforms);
+  void redraw(Real* out, Index count);
 
   const Stream& stream_;
   Word samples_;

@@ -18,11 +18,11 @@ PathModel::PathModel(PathPlan plan, Index noises, Index own_rows)
     : plan_(std::move(plan)),
       noises_(noises),
       own_rows_(own_rows),
-      stretch_(Noise::kStep * (noises > 2 ? 1 : 2) * (noises == 1 && plan_.stops.empty() ? 2 : 1)),
+      stretch_(Noise::kStep * (noises > 2 ? 2 : 4) * (noises == 1 && plan_.stops.empty() ? 2 : 1)),
       function_rows_(plan_.dimension + 1) {
   check(plan_.dimension > 0 && noises > 0, "a path needs a state and some noise");
   packs_ = tile_packs(plan_);
-  if (plan_.wide) stretch_ = Noise::kStep;
+  if (plan_.wide) stretch_ = 2 * Noise::kStep;
   block_ = std::max(kWidePacks, (plan_.wide ? 1 << 17 : 1 << 14) / outputs());
   for (const auto& function : plan_.functions) {
     function_rows_ += function->rows();

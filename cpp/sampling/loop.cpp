@@ -64,7 +64,8 @@ void Loop::run_block(Worker& worker, std::uint64_t first, Index count, const dou
     for (Index k = 0; k < length(tallied_); ++k)
       health = fma(worker.results[k * packs + done / kLanes] = worker.registers[tallied_[k]], 0.0,
                    health);
-    if (sum(health) != 0)
+    // A healthy lane is zero, and `max` turns a NaN into -1.
+    if (any_less(max(health, -1.0), 0.0))
       for (Index lane = 0; lane < lanes; ++lane)
         if (health[lane] != 0) throw SampleFailure(first + done + lane);
 
