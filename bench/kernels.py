@@ -1,7 +1,8 @@
 """Each hot kernel's share of the core's peak: of BLAS's largest product, or of reading memory.
 
-A time includes the steps around its kernel, and a count leaves out integer work, so each share is a
-least figure. A fused multiply-add counts as two operations, and a division or root as one.
+A time includes the steps around its kernel, and a count leaves out integer work and look-ups, so
+each share is a least figure. A fused multiply-add counts as two operations, and a division or root
+as one.
 """
 
 import timing  # isort: skip
@@ -13,7 +14,7 @@ from infobound import paths
 from infobound.fitting.search import plain_start
 
 # Operations for each normal variate, and for each exponential, which a table shortens on AVX-512.
-NORMAL, EXP = 26, 20 if ib.INSTRUCTION_SET == "avx512" else 28
+NORMAL, EXP = 12, 20 if ib.INSTRUCTION_SET == "avx512" else 28
 THROUGH, GOALS = {"xmin": 1.0, "xmax": 0.0}, {"q": ib.Outflow("xmax")}
 
 
