@@ -11,7 +11,6 @@ import infobound as ib
 from infobound import _core
 
 WHITE = ib.Field(ib.Exponential(variance=0.0, length=1.0), nugget=1.0)
-MASK = 2**64 - 1
 
 HEADER = (Path(__file__).parents[1] / "cpp/lanes/normal_pieces.hpp").read_text()
 TAIL, LEFT_OUT = (
